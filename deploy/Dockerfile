@@ -1,6 +1,6 @@
 # From the repository's root:
-#   docker build -f deploy/Dockerfile -t runband:0.1.0 .
-#   docker build -f deploy/Dockerfile -t runband:0.1.0-gpu --target gpu .
+#   docker build -f deploy/Dockerfile -t runband:0.2.0 .
+#   docker build -f deploy/Dockerfile -t runband:0.2.0-gpu --target gpu .
 # Behind a package mirror, add either or both. Neither reaches the image:
 #   --build-arg PIP_INDEX_URL=URL --secret id=ca-bundle,src=FILE
 
