@@ -48,7 +48,7 @@ def final_number(
             continue
         if numbering := _NUMBERING.match(sentence):
             sentence = sentence[numbering.end() :]
-        for part, is_result in _spans_to_search(sentence):
+        for part, is_result in dict.fromkeys(_spans_to_search(sentence)):
             mentions = list(find(part))[: 2 if is_result else None][-_MAX_MENTIONS:]
             index = 0 if is_result and mentions else _main_mention(part, mentions, question)
             if index is not None:

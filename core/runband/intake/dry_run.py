@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from runband.answers import AnswerType
+from runband.answers import AnswerType, Reading
+from runband.answers.base import NO_ANSWER
 from runband.backends.prices import asked_for
 from runband.calls import CallFailed, Reply, Token
 from runband.engine.token_estimate import likely_input_tokens
@@ -19,9 +21,10 @@ from runband.strategies.base import Strategy
 from runband.strategies.generation import example_generators
 from runband.strategies.pool import Pool
 from runband.strategies.prompted import Prompted
-from runband.strategies.react import MAX_CALLS_PER_STEP, React
+from runband.strategies.react import React
 from runband.strategies.settings import Settings
 from runband.strategies.similarity import Similarity, SimilarityOf, largest_first, smallest_first
+from runband.strategies.toolbox import MAX_CALLS_PER_STEP
 from runband.tools import MAX_OBSERVATION_LENGTH, Result, Tool
 from runband.tools.search import Search
 
@@ -131,6 +134,7 @@ def dry_run(
     longest = max((part.max_tokens for part in strategy.parts()), default=1)
     affordable = min(MAX_CALLS, MAX_TOKENS // min(longest, MAX_REPLY_LENGTH))
     problems = problems[: max(1, affordable // max(1, strategy.most_calls))]
+    answers = _reading_filler_once(answers)
 
     async def run_all(tokens: int) -> list[DryRunContext]:
         order = largest_first if tokens else smallest_first
@@ -164,6 +168,22 @@ def dry_run(
         [shape_of(asker, read) for asker in askers],
         without_replies[0].first_prompt,
     )
+
+
+def _reading_filler_once(answers: AnswerType) -> AnswerType:
+    """A copy that remembers the replies with no answer, since every problem gets the same ones."""
+    unanswered: set[str] = set()
+
+    def read_reply(reply: Reply, problem: Problem) -> Reading:
+        if reply.text in unanswered:
+            return NO_ANSWER
+        if (reading := answers.read_reply(reply, problem)).answer is None:
+            unanswered.add(reply.text)
+        return reading
+
+    remembering = copy(answers)
+    vars(remembering)["read_reply"] = read_reply
+    return remembering
 
 
 def _placeholder_pools(

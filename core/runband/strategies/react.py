@@ -17,7 +17,6 @@ from runband.strategies.base import Solution
 from runband.strategies.functions import Function
 from runband.strategies.phrases import ANSWER_RULE, assistant_turn, reply_text, with_answer
 from runband.strategies.pool import Example
-from runband.strategies.toolbox import MAX_CALLS_PER_STEP as MAX_CALLS_PER_STEP
 from runband.strategies.toolbox import answer_call, reads_pages
 from runband.tools import truncate_output
 from runband.tools.pages import OpenPage
