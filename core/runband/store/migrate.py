@@ -1,6 +1,7 @@
 """Brings a database to the schema that this version knows."""
 
 import time
+from pathlib import Path
 
 from sqlalchemy import Connection, func, inspect, select, text
 
@@ -10,6 +11,7 @@ from runband.store.tables import metadata
 
 # Named here so that a command on an up-to-date database need not import Alembic.
 HEAD = "0012"
+SQLITE_SCHEMA = Path(__file__).with_name("sqlite_schema.sql")
 MIGRATION_LOCK = 0x72756E62616E64
 LOCK_TIMEOUT = 0.25
 """Well under the second after which Postgres looks for a deadlock, and ends one side of it."""
@@ -37,8 +39,28 @@ def require_current(database: Database) -> None:
 
 
 def migrate(database: Database) -> None:
+    """Create the schema, or bring it up to date."""
     if (current := revision(database)) == HEAD:
         return
+    if database.is_sqlite:
+        with database.reading() as connection:
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+    if database.is_sqlite and current is None:
+        _create_on_sqlite(database)
+    else:
+        run_migrations(database, current)
+
+
+def _create_on_sqlite(database: Database) -> None:
+    """Gives what the migrations would, without the quarter of a second that Alembic takes."""
+    with database.writing() as connection:
+        for statement in SQLITE_SCHEMA.read_text(encoding="utf-8").rstrip().split(";\n"):
+            connection.exec_driver_sql(statement)
+        connection.execute(text("INSERT INTO alembic_version VALUES (:head)"), {"head": HEAD})
+
+
+def run_migrations(database: Database, current: str | None) -> None:
+    """Apply each migration after the revision `current`."""
     from alembic import command
     from alembic.config import Config
     from alembic.script import ScriptDirectory
@@ -50,9 +72,6 @@ def migrate(database: Database) -> None:
         raise RunbandError(
             f"The database has schema {current}, from a newer Runband. Upgrade Runband to open it."
         )
-    if database.is_sqlite:
-        with database.reading() as connection:
-            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
     with database.writing() as connection:
         if not database.is_sqlite:
             # Whoever comes second waits here, and then finds nothing left to do.
