@@ -1,12 +1,23 @@
-"""The base model and field types for what users write in job and config files."""
+"""The base models and field types for what users write in job and config files."""
 
+import ast
+import inspect
 import re
 from collections.abc import Collection, Iterable, Mapping
+from functools import cache
+from itertools import pairwise
 from os import PathLike
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
-from pydantic_core import PydanticCustomError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetJsonSchemaHandler,
+    model_validator,
+)
+from pydantic_core import CoreSchema, PydanticCustomError
 
 from runband.errors import InputError, suggest
 from runband.text import excerpt
@@ -29,6 +40,58 @@ class Section(BaseModel):
             if key not in cls.model_fields:
                 raise key_error(key, f"unknown key. {suggest(key, cls.model_fields)}")
         return given
+
+
+class Documented(BaseModel):
+    """A model whose fields are described by the docstrings under them.
+
+    pydantic's `use_attribute_docstrings` would read their source at every start, for 0.25 s.
+    """
+
+    model_config = ConfigDict(defer_build=True)
+
+    @classmethod
+    def __get_pydantic_json_schema__(
+        cls, core_schema: CoreSchema, handler: GetJsonSchemaHandler, /
+    ) -> dict[str, Any]:
+        schema = handler(core_schema)
+        properties = handler.resolve_ref_schema(schema).get("properties", {})
+        for name, description in field_descriptions(cls).items():
+            key = cls.model_fields[name].alias or name
+            if key in properties:
+                properties[key]["description"] = description
+        return schema
+
+
+def field_descriptions(model: type[BaseModel]) -> dict[str, str]:
+    """By name, for each field that has a description or a docstring."""
+    docstrings: dict[str, str | None] = {}
+    for base in reversed(model.__mro__):
+        if issubclass(base, Documented):
+            docstrings |= _docstrings(base)
+    fields = model.model_fields.items()
+    return {
+        name: text for name, field in fields if (text := field.description or docstrings.get(name))
+    }
+
+
+@cache
+def _docstrings(model: type) -> dict[str, str | None]:
+    """The docstring, or None, of each field that the class itself declares."""
+    try:
+        source = inspect.getsource(model)
+    except (OSError, TypeError):  # it was made at run time, or installed without its source
+        return {}
+    tree = ast.parse(f"if True:\n{source}" if source[0].isspace() else source)
+    body = next(node for node in ast.walk(tree) if isinstance(node, ast.ClassDef)).body
+    found: dict[str, str | None] = {}
+    for pair in pairwise([*body, None]):
+        match pair:
+            case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                found[name] = inspect.cleandoc(text)
+            case ast.AnnAssign(ast.Name(name)), _:
+                found[name] = None
+    return found
 
 
 def key_error(key: object, message: str) -> PydanticCustomError:

@@ -2,15 +2,15 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import ConfigDict
+
+from runband.schema import Documented
 
 Interval = tuple[float, float]
 Verdict = Literal["better", "worse", "unmeasured"]
 Draws = Literal["varied", "single", "same"]
 
 
-class ApiModel(BaseModel):
+class ApiModel(Documented):
     # Unknown fields are ignored, so that an older client can read a newer service's report.
-    model_config = ConfigDict(
-        extra="ignore", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
-    )
+    model_config = ConfigDict(extra="ignore", allow_inf_nan=False)

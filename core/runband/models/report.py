@@ -458,5 +458,9 @@ class JobComparison(ApiModel):
     """For suites: the tasks of the same name that could be compared."""
     items_total: int | None = None
     """The items that the new job has finished, shared or not."""
+    variants_left_out: list[str] = Field(default=[])
+    """The new job's variants that are in none of `comparisons`."""
+    tasks_left_out: dict[str, str] = Field(default={})
+    """For suites: by name, why a task that both have could not be compared."""
     warnings: list[str] = Field(default=[])
     """Plain sentences on what could make the figures mislead."""
