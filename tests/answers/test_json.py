@@ -43,7 +43,7 @@ async def test_a_trial_is_correct_only_when_every_field_is():
         kind.read(reply, row.problem).answer, kind.target(row), row.problem, None
     )
     assert not match.correct
-    assert list(match.fields) == list(kind.field_names)
+    assert list(match.fields) == list(kind.spec.fields)
     assert [name for name, right in match.fields.items() if right] == ["name", "paid"]
 
 

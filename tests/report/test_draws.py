@@ -9,11 +9,11 @@ from scipy import stats
 import runband
 from runband.embedded import Embedded
 from runband.report.build import build_report
-from runband.report.sentences import comparison_verdicts, report_verdicts
 from runband.report.study import VariantInfo
 from runband.stats.draws import combined_p, t_quantile, t_tail
 from tests.project import job_of, sums
 from tests.report.studies import right, study
+from tests.report.verdicts import comparison_verdicts, report_verdicts
 
 
 def report_of(baseline, variant, drawn):

@@ -6,9 +6,9 @@ from runband.report.build import build_report
 from runband.report.fail_on import FailOn
 from runband.report.gate import Gate
 from runband.report.markdown import report_markdown
-from runband.report.sentences import report_verdicts
 from runband.trials import Spend
 from tests.report.studies import right, study
+from tests.report.verdicts import report_verdicts
 
 
 def failing_is_free(trial):

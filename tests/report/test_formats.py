@@ -12,12 +12,12 @@ from runband.report.compare import compare_jobs
 from runband.report.formatting import dollars, percent, points
 from runband.report.layout import report_layout
 from runband.report.markdown import comparison_markdown, report_markdown
-from runband.report.sentences import report_verdicts
 from runband.report.study import VariantInfo
 from runband.report.terminal import print_comparison, print_report
 from runband.text import printable
 from runband.trials import Spend
 from tests.report.studies import ballots, bills, right, study
+from tests.report.verdicts import report_verdicts
 
 AWKWARD = [
     "[bold red]x[/] [/oops] :smile:",

@@ -4,7 +4,7 @@ import pytest
 
 import runband
 from runband.report.build import build_report
-from runband.report.tables import against_voting, frontier_table
+from runband.report.variant_tables import against_voting, frontier_table
 from runband.trials import Spend
 from tests.project import job_of
 from tests.report.studies import right, study

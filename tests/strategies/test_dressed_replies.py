@@ -7,7 +7,7 @@ import pytest
 
 from runband.calls import Reply, Token
 from runband.items import Problem
-from runband.strategies import dressing, markdown
+from runband.strategies import boilerplate, markdown
 from runband.strategies.pool import Example
 from runband.strategies.registry import STRATEGIES
 from tests.strategies.scripted import asked, run_scripted
@@ -136,8 +136,8 @@ async def test_dressing_changes_no_outcome(name):
 @pytest.mark.parametrize(
     ("module", "pattern", "name"),
     [
-        (dressing, "_PREAMBLE", "ircot"),
-        (dressing, "_SIGN_OFF", "decompose"),
+        (boilerplate, "_PREAMBLE", "ircot"),
+        (boilerplate, "_SIGN_OFF", "decompose"),
         (markdown, "_NO_CONTENT", "longest"),
         (markdown, "_MARK", "tree"),
         (markdown, "_QUOTE", "best_of"),

@@ -6,7 +6,7 @@ import runband
 from runband.calls import Reply
 from runband.items import Problem
 from runband.strategies.actions import read_turn
-from runband.strategies.dressing import undress
+from runband.strategies.boilerplate import plain_text
 from runband.strategies.pool import Example, Pool
 from runband.strategies.scores import read_score, read_step_scores
 from runband.strategies.steps import count_steps, read_proposals, split_steps
@@ -46,7 +46,7 @@ CONTENT = [
 
 @pytest.mark.parametrize("step", CONTENT)
 def test_content_is_left_as_it_is(step):
-    assert undress(step) == step
+    assert plain_text(step) == step
     assert read_proposals(step) == [step]
     assert split_steps(f"One.\n{step}\nThree.")[1] == step
     assert read_proposals(f"Sure! Here are two.\n\n1. {step}\n2. Other.") == [step, "Other."]
@@ -85,7 +85,7 @@ def test_the_head_of_a_table_is_no_proposal():
 
 def test_a_block_of_code_keeps_its_marks():
     code = "# add\nif a:\n    - b * _c_"
-    assert undress(f"Sure!\n```python\n{code}\n```") == code
+    assert plain_text(f"Sure!\n```python\n{code}\n```") == code
 
 
 @pytest.mark.parametrize(

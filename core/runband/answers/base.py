@@ -1,7 +1,7 @@
 """The interface of an answer type."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 from runband.answers.spec import AnswerSpec
@@ -39,7 +39,6 @@ class DatasetScan(Protocol):
 class AnswerType(ABC):
     """Reads one kind of answer from replies, and checks it against an item's target."""
 
-    field_names: Sequence[str] = ()
     form: ClassVar[str]
 
     def __init__(self, spec: AnswerSpec) -> None:

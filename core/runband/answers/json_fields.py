@@ -6,7 +6,7 @@ from typing import Any
 
 from runband.answers import markup
 from runband.answers.base import NO_ANSWER, AnswerType, DatasetScan, Judge, Match, Reading
-from runband.answers.json_scans import FieldOptionScan, FieldTypeScan, is_blank
+from runband.answers.json_scans import FieldOptionScan, FieldTypeScan
 from runband.answers.lenient_json import JsonNumber, find_objects, fold_key, lookup, parse_literal
 from runband.answers.new_questions import new_questions
 from runband.answers.pairing import can_pair
@@ -15,6 +15,7 @@ from runband.answers.short import ShortAnswer
 from runband.answers.spec import AnswerSpec
 from runband.answers.targets import UnreadableTarget, as_text, parse_structure
 from runband.answers.text import canonical_text
+from runband.datasets.values import is_blank
 from runband.items import Item, Problem
 from runband.text import excerpt, to_json
 from runband.trials import Rule
@@ -33,7 +34,6 @@ class JsonAnswer(AnswerType):
             field_type = answer_class(inner)(inner)
             assert isinstance(field_type, ShortAnswer)
             self._types[name] = field_type
-        self.field_names = tuple(self._types)
         self._unordered = [
             name for name, kind in self._types.items() if spec.order or kind.spec.order
         ]

@@ -7,12 +7,9 @@ from runband.answers.base import DatasetScan
 from runband.answers.lenient_json import JsonNumber, lookup
 from runband.answers.spec import MAX_FIELDS, AnswerSpec
 from runband.answers.targets import parse_structure
+from runband.datasets.values import is_blank
 from runband.errors import InputError
 from runband.items import Item
-
-
-def is_blank(value: Any) -> bool:
-    return value is None or (isinstance(value, str) and not value.strip())
 
 
 def _leaves(target: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -69,10 +69,7 @@ def compile_pattern(pattern: str) -> Any:
         return re2.compile(f"(?m){well_formed(pattern)}", options)
     except re2.error as error:
         cause = error.args[0].decode(errors="replace").replace("(?m)", "")
-        raise ValueError(
-            f"not a regular expression in RE2's syntax ({cause}). In place of a look-around or a "
-            "back-reference, put the answer in a group, as in 'Total: (\\d+)'."
-        ) from None
+        raise ValueError(f"not a regular expression in RE2's syntax ({cause}).") from None
 
 
 def _last_match(pattern: str, text: str, *, cut_off: bool) -> str | None:

@@ -26,7 +26,7 @@ from runband.answers.selections import (
     without_ranges,
 )
 from runband.answers.spec import AnswerSpec
-from runband.answers.statements import MAX_LINE_LENGTH, Statement
+from runband.answers.statements import MAX_LINE_LENGTH, AnswerStatement
 from runband.items import Item, Problem
 
 _SEPARATOR = rf"(?:[,;/&|+、，；]|\band\b|{any_word('and_')})"
@@ -68,7 +68,7 @@ class SelectAllAnswer(ChoiceAnswer):
                 mentions += (Mention(at, at + 1, text[at]) for at in range(*run.span()))
         return sorted(mentions, key=lambda mention: mention.start)
 
-    def stated_text(self, statement: Statement, text: str) -> str:
+    def stated_text(self, statement: AnswerStatement, text: str) -> str:
         """The lines that follow too, since the options may have one each."""
         if statement.follows is Follows.ONLY_ANSWER:
             return statement.line

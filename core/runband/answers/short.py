@@ -16,7 +16,7 @@ from runband.answers.prose import NO_VALUE, REASON, REFUSAL, UNDECIDED
 from runband.answers.statements import (
     MAX_LINE_LENGTH,
     RETRACTION,
-    Statement,
+    AnswerStatement,
     statements,
 )
 from runband.answers.targets import as_text, target_values
@@ -67,7 +67,7 @@ class ShortAnswer(AnswerType):
         """The answer that a reply opens with, before it explains."""
         return None
 
-    def stated_text(self, statement: Statement, text: str) -> str:
+    def stated_text(self, statement: AnswerStatement, text: str) -> str:
         """The text after a statement's cue that may be its answer."""
         return statement.line
 
@@ -202,7 +202,9 @@ class ShortAnswer(AnswerType):
                 return (answer if claim.startswith(fragment) else UNDECIDED), statement.start
         return None
 
-    def _read_statement(self, statement: Statement, claim: str, problem: Problem) -> str | None:
+    def _read_statement(
+        self, statement: AnswerStatement, claim: str, problem: Problem
+    ) -> str | None:
         if statement.follows is Follows.ONLY_ANSWER:
             if self.free_form and not statement.last:
                 return None

@@ -133,7 +133,11 @@ class AnswerSpec(Section):
             try:
                 compile_pattern(self.pattern)
             except ValueError as error:
-                raise key_error("pattern", str(error)) from None
+                raise key_error(
+                    "pattern",
+                    f"{error} In place of a look-around or a back-reference, put the answer in a "
+                    "group, as in 'Total: (\\d+)'.",
+                ) from None
         for name, inner in (self.fields or {}).items():
             if inner.type not in FIELD_TYPES:
                 raise key_error(

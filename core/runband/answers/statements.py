@@ -8,7 +8,7 @@ from typing import NamedTuple
 from runband.answers.cues import CueIndex, Follows, is_unstated
 
 
-class Statement(NamedTuple):
+class AnswerStatement(NamedTuple):
     start: int
     """The offset of the cue."""
     after: int
@@ -47,7 +47,7 @@ RETRACTION = re.compile(
 MAX_LINE_LENGTH = 5_000
 
 
-def statements(text: str, cues: CueIndex, *, cut_off: bool = False) -> Iterator[Statement]:
+def statements(text: str, cues: CueIndex, *, cut_off: bool = False) -> Iterator[AnswerStatement]:
     """Yields statements last to first, with asides at the end. Skips "If the answer is 5"."""
     lower = text.replace("İ", "I").lower()  # The one letter whose lower case is longer.
     found = sorted(cues.find(lower), key=itemgetter(0, 1), reverse=True)
@@ -71,7 +71,7 @@ def statements(text: str, cues: CueIndex, *, cut_off: bool = False) -> Iterator[
         last = not rest.strip()
         closing = last or (start > 20 and rest.startswith("\n\n"))
         incidental = bool(comment) or _is_aside(lower, start, cue_end)
-        yield Statement(start, after, line, cue.follows, last, closing, incidental)
+        yield AnswerStatement(start, after, line, cue.follows, last, closing, incidental)
 
 
 def _is_aside(lower: str, start: int, after: int) -> bool:

@@ -13,7 +13,7 @@ from runband.answers.numerals import Mention
 from runband.answers.prose import is_negated
 from runband.answers.short import ShortAnswer
 from runband.answers.spec import AnswerSpec
-from runband.answers.statements import MAX_LINE_LENGTH, Statement
+from runband.answers.statements import MAX_LINE_LENGTH, AnswerStatement
 from runband.answers.targets import UnreadableTarget, as_text, target_values
 from runband.items import Item, Problem
 from runband.text import excerpt, well_formed
@@ -84,7 +84,7 @@ class TextAnswer(ShortAnswer):
     def canonical(self, text: str) -> str:
         return exact_text(text) if self.spec.exact else canonical_text(text)
 
-    def stated_text(self, statement: Statement, text: str) -> str:
+    def stated_text(self, statement: AnswerStatement, text: str) -> str:
         if self.spec.multiline:
             return text[statement.after :]
         if "\n" in text[statement.start : statement.after]:  # It may be a list, an item a line.

@@ -26,7 +26,7 @@ Score = bool | float | None
 NEVER_FILES = frozenset({"human", "params"})
 """Options whose own keys may be called `file`. Any other may be `{file: PATH}`."""
 
-_ROUNDING = 1e-9
+ROUNDING = 1e-9
 
 
 class AskJudge(Protocol):
@@ -169,12 +169,12 @@ class Check(Section):
         if score is None:
             return None
         if not isinstance(score, bool):
-            if not isinstance(score, int | float) or not -_ROUNDING <= score <= 1 + _ROUNDING:
+            if not isinstance(score, int | float) or not -ROUNDING <= score <= 1 + ROUNDING:
                 raise InputError(f"it gave {excerpt(score)}, which is no score from 0 to 1")
             score = min(1.0, max(0.0, float(score)))
             if self.threshold is None:
                 return 1 - score if self.negate else score
-            score = score >= self.threshold - _ROUNDING
+            score = score >= self.threshold - ROUNDING
         return score != self.negate
 
     @model_validator(mode="before")

@@ -7,12 +7,10 @@ from typing import Annotated
 from pydantic import Field, field_validator
 
 from runband.calls import CallFailed
-from runband.checks.base import Check, Score, Subject
+from runband.checks.base import ROUNDING, Check, Score, Subject
 from runband.checks.python_signature import Signature, read_signature
 from runband.sandbox import interpreter
 from runband.text import printable, truncate
-
-_ROUNDING = 1e-9
 
 # Runs before the user's code, and keeps what it needs where that code will not rebind it. The
 # user's code runs as if imported, so its `if __name__ == "__main__"` does not.
@@ -94,7 +92,7 @@ class PythonCheck(Check):
         match json.loads(written):
             case bool(passed):
                 return float(passed) if self.gives_number else passed
-            case float(number) if -_ROUNDING <= number <= 1 + _ROUNDING:
+            case float(number) if -ROUNDING <= number <= 1 + ROUNDING:
                 return number
             case float(number):
                 raise CallFailed(f"score() returned {number:.10g}, which is not from 0 to 1")

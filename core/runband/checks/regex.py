@@ -30,9 +30,8 @@ class RegexCheck(Check):
         try:
             compile_pattern(pattern)
         except ValueError as error:
-            cause = str(error).partition(" In place of")[0]  # The rest is advice on answers.
             raise ValueError(
-                f"{cause} It has no look-around or back-reference. "
+                f"{error} It has no look-around or back-reference. "
                 "To forbid a pattern, set 'negate: true'."
             ) from None
         return pattern

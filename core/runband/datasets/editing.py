@@ -33,7 +33,7 @@ _LIMITS = {
 }
 
 
-class Edit(NamedTuple):
+class CellEdit(NamedTuple):
     number: int
     """The row's, among all that the file gives, from 0."""
     where: str
@@ -52,7 +52,7 @@ def write_with_cell(source: SourceFile, number: int, column: str, text: str, pat
     where, row = next(islice(rows_of(source), number, None))
     if not has(row, column):
         raise source.error(f"the row has no field {excerpt(column)}", where)
-    edit = Edit(number, where, row, *changed_cell(row, column, _typed(text, get(row, column))))
+    edit = CellEdit(number, where, row, *changed_cell(row, column, _typed(text, get(row, column))))
     with source.path.open("rb") as file:
         is_packed = file.read(2) == b"\x1f\x8b"
     kind = file_format(source)
@@ -78,7 +78,7 @@ def _typed(text: str, old: Any) -> Any:
     return [value] if isinstance(old, list) and not isinstance(value, list | dict) else value
 
 
-def _differs_only_by(edit: Edit, old: SourceFile, new: SourceFile) -> bool:
+def _differs_only_by(edit: CellEdit, old: SourceFile, new: SourceFile) -> bool:
     missing: tuple[str, DataRow] = "", {}
     pairs = zip_longest(rows_of(old), rows_of(new), fillvalue=missing)
     for number, ((_, before), (_, after)) in enumerate(pairs):
@@ -91,7 +91,7 @@ def _differs_only_by(edit: Edit, old: SourceFile, new: SourceFile) -> bool:
     return True
 
 
-def _attempts(source: SourceFile, kind: str, edit: Edit) -> Iterator[bytes]:
+def _attempts(source: SourceFile, kind: str, edit: CellEdit) -> Iterator[bytes]:
     """Files that may have the edit, with those that keep most of the old one first."""
     with source.binary() as file:
         content = file.read()
@@ -120,7 +120,7 @@ def _exact_encoding(content: bytes, encoding: str) -> str:
     return name.removesuffix("-sig")
 
 
-def _in_text(source: SourceFile, kind: str, text: str, edit: Edit) -> Iterator[str]:
+def _in_text(source: SourceFile, kind: str, text: str, edit: CellEdit) -> Iterator[str]:
     if kind == "table":
         dialect, line = delimited.layout(source)[0], int(edit.where.split()[1])
         yield cell_splicing.in_table(text, dialect, line, [*edit.row].index(edit.key), edit.cell)
@@ -142,7 +142,7 @@ def _in_text(source: SourceFile, kind: str, text: str, edit: Edit) -> Iterator[s
         yield from _in_text(source, "json", document, edit)
 
 
-def _in_parent(source: SourceFile, path: str, edit: Edit) -> Edit | None:
+def _in_parent(source: SourceFile, path: str, edit: CellEdit) -> CellEdit | None:
     """The edit of a nested row, as one of the table's cell that holds it."""
     nested, left = NestedRows(path, None, WarningLog(source.name)), edit.number
     for number, (where, parent) in enumerate(rows_of(replace(source, rows=None))):  # noqa: B007
@@ -158,10 +158,12 @@ def _in_parent(source: SourceFile, path: str, edit: Edit) -> Edit | None:
 
     if (span := locate(text, json_spans(text, edit.row[edit.key]), read_cell)) is None:
         return None
-    return Edit(number, where, parent, key, json.loads(spliced(text, span, json.dumps(edit.cell))))
+    return CellEdit(
+        number, where, parent, key, json.loads(spliced(text, span, json.dumps(edit.cell)))
+    )
 
 
-def _in_workbook(content: bytes, edit: Edit) -> Iterator[bytes]:
+def _in_workbook(content: bytes, edit: CellEdit) -> Iterator[bytes]:
     """For each sheet, since saving with openpyxl would drop the results of all formulas."""
     from openpyxl.utils import get_column_letter
 
@@ -187,7 +189,7 @@ def _xml_cell(prefix: str, name: str, value: Any) -> str:
     return re.sub("</?", rf"\g<0>{prefix}", f'<c r="{name}"{inner}</c>')
 
 
-def _in_parquet(content: bytes, edit: Edit) -> Iterator[bytes]:
+def _in_parquet(content: bytes, edit: CellEdit) -> Iterator[bytes]:
     import pyarrow.parquet
 
     table = pyarrow.parquet.read_table(pyarrow.BufferReader(content))

@@ -126,3 +126,12 @@ def sum_likely(parts: Sequence[Likely | None]) -> Likely | None:
         figures = [getattr(part, name) for part in known]
         totals[name] = None if None in figures else sum(figures)
     return Likely(**totals)
+
+
+def worst_case(estimate: Estimate) -> dict[str, float]:
+    """The most that it could take of each unit of a budget."""
+    return {
+        "usd": estimate.cost_usd.high if estimate.cost_usd else 0,
+        "tokens": estimate.input_tokens.high + estimate.output_tokens.high,
+        "calls": estimate.calls,
+    }

@@ -10,7 +10,7 @@ from runband.calls import Usage
 from runband.intake.dry_run import CallShape, DryRun, dry_run
 from runband.intake.earlier_jobs import EarlierJobs
 from runband.intake.embedding_plan import plan_embedding
-from runband.intake.estimates import Pricing, QuotaUse, Work, estimate_work, sum_of
+from runband.intake.estimates import Pricing, QuotaUse, Work, estimate_work, sum_of, worst_case
 from runband.intake.judge_plan import JudgePlanner
 from runband.intake.likely import LikelyPlanner
 from runband.intake.storing import Intake
@@ -127,11 +127,7 @@ def _warnings(intake: Intake) -> Iterator[str]:
 
 
 def budget_warnings(budget: Budget | None, total: Estimate) -> Iterator[str]:
-    worst = {
-        "usd": total.cost_usd.high if total.cost_usd else 0,
-        "tokens": total.input_tokens.high + total.output_tokens.high,
-        "calls": total.calls,
-    }
+    worst = worst_case(total)
     for unit, ceiling in budget.ceilings.items() if budget else ():
         if worst[unit] > ceiling:
             yield f"The job may pause at its budget ({unit}: {ceiling:,})."

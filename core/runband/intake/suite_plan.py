@@ -1,7 +1,7 @@
 """Adds the plans of a suite's tasks up to the suite's."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable
 from math import hypot
 
 from runband.backends.catalog import Model
@@ -10,7 +10,8 @@ from runband.intake.estimates import QuotaUse, sum_of
 from runband.intake.plan import budget_warnings, plan, seconds_at_quota, tested_metrics
 from runband.intake.storing import Intake
 from runband.models.plan import Plan, TaskPlan, VariantPlan
-from runband.report.formatting import MEAN_SCORE, join_names
+from runband.report.formatting import MEAN_SCORE
+from runband.report.sentences import by_task
 from runband.spec.suite import Suite
 
 
@@ -76,16 +77,6 @@ class SuitePlanner:
             warnings=[*warnings, *of_tasks, *budget_warnings(suite.budget, total)],
             tasks=tasks,
         )
-
-
-def by_task(warnings: Mapping[str, Iterable[str]]) -> Iterator[str]:
-    """Each warning once, with its tasks named unless all have it."""
-    having = defaultdict(list)
-    for task, own in warnings.items():
-        for warning in dict.fromkeys(own):
-            having[warning].append(task)
-    for warning, tasks in having.items():
-        yield warning if len(tasks) == len(warnings) else f"In {join_names(tasks)}: {warning}"
 
 
 def _detectable_in_mean(tasks: list[TaskPlan]) -> float | None:

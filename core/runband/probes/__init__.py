@@ -17,7 +17,10 @@ PROBES = {
     "distractor": "runband.probes.distractor:Distractor",
     "always_a": "runband.probes.always_a:AlwaysA",
 }
-"""Each is imported on first use, since its patterns compile slowly."""
+"""Each is imported on first use, since its patterns compile slowly.
+
+This is no `Registry`, which takes plug-ins: a report must know how to read each probe's marks.
+"""
 
 
 def parse_probe(given: Any) -> Probe:

@@ -6,7 +6,7 @@ from random import Random
 from typing import NamedTuple
 
 from runband.probes.substitutes import NUMBER, perturb_number
-from runband.strategies.dressing import content_lines
+from runband.strategies.boilerplate import content_lines
 
 MAX_STEPS = 500
 

@@ -17,7 +17,7 @@ from runband.report.comparisons import comparison_of
 from runband.report.formatting import bill, finite, interval, ratio
 from runband.report.frontier import frontier
 from runband.report.item_index import ItemIndex, ItemSubset
-from runband.report.judges import Labelled, count_wins
+from runband.report.judges import LabelledMetrics, count_wins
 from runband.report.matchups import Family, within_job
 from runband.report.metric_scores import is_pairwise, main_metric, no_scores, scores_on
 from runband.report.metric_warnings import disagreement_warnings, judge_warnings
@@ -53,11 +53,14 @@ class Analysis:
         self.items = self._index.select(table.positions)
         self.matchups = list(within_job(table, self.items.clusters))
 
-    def report(self, family: Family) -> Report:
-        """The report without its frontier. `family` must hold the matchups."""
+    def report(self, family: Family, *, is_task: bool = False) -> Report:
+        """The report without its frontier. `family` must hold the matchups.
+
+        A task's does not say how much is finished, since its suite says that once for all.
+        """
         table, items, study, test = self.table, self.items, self.table.study, family.test
         scored = [table.scored(info.name) for info in study.arms]
-        labelled = Labelled(table, items.clusters)
+        labelled = LabelledMetrics(table, items.clusters)
         variants = [_variant_report(table, n, each, items) for n, each in enumerate(scored)]
         for variant in variants:
             add_metrics(variant, table, items)
@@ -80,7 +83,7 @@ class Analysis:
             stop_early=study.rounds and stopping.early_stop(study, finished, bills, family.level),
         )
         report.warnings = [
-            *warnings.job_warnings(table),
+            *warnings.job_warnings(table, with_progress=not is_task),
             *judge_warnings(report, study.scoring.judged, labelled.unrepresentative),
             *disagreement_warnings(table, comparisons, items.clusters, test),
             *warnings.draw_warnings([v.name for v in study.arms if v.drawn], len(study.seeds)),

@@ -19,7 +19,7 @@ MAX_WORD_SHARE = 0.6
 STYLES = {"better": "bold green", "worse": "bold red", "unmeasured": ""}
 
 
-class Fitted:
+class FittedTable:
     """A table's columns in parts that fit, each of which repeats the rows' names."""
 
     def __init__(self, table: TextTable, marks: Mapping[str, str], width: int, tight: bool) -> None:

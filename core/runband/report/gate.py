@@ -13,6 +13,7 @@ from runband.report.sentences import (
     report_statements,
     requirement_sentence,
     task_not_compared,
+    task_prefix,
 )
 
 MAX_ERROR_RATE = 0.05
@@ -47,7 +48,7 @@ class RequirementCheck(NamedTuple):
 
     @property
     def sentence(self) -> str:
-        return in_task(self.task) + requirement_sentence(self.variant, self.requirement)
+        return task_prefix(self.task) + requirement_sentence(self.variant, self.requirement)
 
 
 class Gate(NamedTuple):
@@ -100,7 +101,7 @@ class Gate(NamedTuple):
         for name, task in compared.items():
             new, old = (_of_task(each, name) for each in (self.report, self.old))
             gaps = Gate(new, old, JobComparison.model_validate(dict(task)))._gaps()
-            yield from (f"In task {name}: {each}" for each in gaps)
+            yield from (in_task(name, each) for each in gaps)
 
     def _lacking_checks(self) -> Iterator[str]:
         """Otherwise, deleting a check would be a way to pass it."""

@@ -1,4 +1,4 @@
-"""Holds judges to account: by people's labels, and by the order in which they saw two replies."""
+"""Measures judges: against people's labels, and across the two orders of a pair of replies."""
 
 from collections.abc import Iterator, Sequence
 
@@ -21,7 +21,7 @@ from runband.stats.significance import holm
 from runband.trials import orders_of
 
 
-class Labelled:
+class LabelledMetrics:
     """The metrics and variants that people have labelled."""
 
     def __init__(self, table: TrialTable, clusters: Ints) -> None:

@@ -9,7 +9,7 @@ from runband.models.report import VariantReport
 from runband.report.fail_on import FailOn
 from runband.report.formatting import bounded_percent, points
 from runband.report.gate import Gate, requirement_checks
-from runband.report.sentences import in_task
+from runband.report.sentences import task_prefix
 from runband.report.total import total_sentence
 from runband.text import printable
 
@@ -56,7 +56,9 @@ def _cases(gate: Gate, fail_on: FailOn) -> Iterator[_Case]:
     report, doubt = gate.report, gate.why_incomplete(fail_on)
     figures = [line for variant in report.variants for line in _figures(variant)]
     for task in report.tasks:
-        figures += [in_task(task.name) + line for each in task.variants for line in _figures(each)]
+        figures += [
+            task_prefix(task.name) + line for each in task.variants for line in _figures(each)
+        ]
     warnings = [*report.warnings, *(gate.against.warnings if gate.against else ())]
     output = [f"Job {report.job.id}", *figures, total_sentence(report), *dict.fromkeys(warnings)]
     problem = _Problem("error", "incomplete", doubt) if doubt else None

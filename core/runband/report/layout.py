@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from runband.models.base import Verdict
 from runband.models.report import JobComparison, Report, SliceAccuracy, VariantReport
-from runband.report import metric_tables, paper_tables, tables, vote_tables
+from runband.report import metric_tables, paper_tables, variant_tables, vote_tables
 from runband.report.formatting import (
     UNKNOWN,
     amount,
@@ -22,6 +22,7 @@ from runband.report.gate import requirement_checks
 from runband.report.labels import Labels, comparison_labels
 from runband.report.lead import lead, where_it_differs
 from runband.report.metric_tables import metric_of
+from runband.report.probe_tables import probe_tables
 from runband.report.sentences import Statement, comparison_statements, report_statements
 from runband.report.tables import (
     MAX_ROWS,
@@ -90,7 +91,7 @@ def report_summary(report: Report) -> str:
 
 def comparison_layout(jobs: JobComparison) -> Layout:
     parts = [
-        tables.differences(MEAN_TITLE if jobs.tasks else "", jobs.comparisons),
+        variant_tables.differences(MEAN_TITLE if jobs.tasks else "", jobs.comparisons),
         metric_tables.differences("Other metrics", jobs.comparisons),
         task_differences("By task", jobs.tasks),
     ]
@@ -131,23 +132,27 @@ def _tables(report: Report, brief: bool) -> Iterator[TextTable]:
     variants = report.variants
     yield from (_results(report), metric_tables.scores(report), *metric_tables.people(report))
     yield from (_usage(report), _noting_errors(metric_tables.latency(variants), variants))
-    yield from (tables.savings(report), _outcomes(variants), *_slices(variants, report.metric))
+    yield from (
+        variant_tables.savings(report),
+        _outcomes(variants),
+        *_slices(variants, report.metric),
+    )
     yield _noting_errors(metric_tables.fields(variants), variants)
     yield from _own_tables(variants, brief)
-    yield _noting_errors(tables.escalation(variants), variants)
-    yield tables.against_voting(variants)
+    yield _noting_errors(variant_tables.escalation(variants), variants)
+    yield variant_tables.against_voting(variants)
     confidence = report.stop_early.confidence if report.stop_early else None
     for baseline in dict.fromkeys(each.baseline for each in report.comparisons):
         comparisons = [each for each in report.comparisons if each.baseline == baseline]
         title, mean = f"Against {baseline}", ", on the mean" if report.tasks else ""
-        yield tables.differences(title + mean, comparisons, confidence)
+        yield variant_tables.differences(title + mean, comparisons, confidence)
         yield metric_tables.differences(f"{title}, on the other metrics", comparisons, confidence)
         yield task_differences(f"{title}, by task", report.tasks, baseline)
     yield metric_tables.wins(report.comparisons)
     if report.frontier:
         has_errors = _has_exclusions(variants, report.metric)
-        yield tables.frontier_table(report.frontier, has_errors, report.metric)
-    yield from (*tables.probe_tables(report.probes), task_jobs(report))
+        yield variant_tables.frontier_table(report.frontier, has_errors, report.metric)
+    yield from (*probe_tables(report.probes), task_jobs(report))
 
 
 def _own_tables(variants: list[VariantReport], brief: bool) -> Iterator[TextTable]:

@@ -1,6 +1,7 @@
 """Words comparisons as sentences, which every format of a report shares."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from runband.models.base import Draws
@@ -12,6 +13,7 @@ from runband.report.formatting import (
     duration,
     format_p,
     is_range,
+    join_names,
     percent,
     points,
     span,
@@ -92,8 +94,29 @@ class Statement(NamedTuple):
         return _names_metric(self.comparison, self.metric)
 
 
-def in_task(task: str | None) -> str:
+def in_task(task: str | None, sentence: str) -> str:
+    """A whole sentence, after the task that it is about, if any."""
+    return f"In task {task}: {sentence}" if task else sentence
+
+
+def task_prefix(task: str | None) -> str:
+    """Opens a sentence that goes on with a variant's name."""
     return "" if task is None else f"In task {task}, "
+
+
+def task_names(names: Sequence[str]) -> str:
+    return f"task{'s' * (len(names) > 1)} {join_names(names)}"
+
+
+def by_task(warnings: Mapping[str, Sequence[str]]) -> Iterator[str]:
+    """The tasks' warnings, each once, after the tasks that it is about."""
+    tasks = defaultdict(list)
+    for task, own in warnings.items():
+        for warning in dict.fromkeys(own):
+            tasks[warning].append(task)
+    for warning, names in tasks.items():
+        which = "every task" if len(names) == len(warnings) > 1 else task_names(names)
+        yield f"In {which}: {warning}"
 
 
 def task_not_compared(task: str) -> str:
@@ -135,15 +158,6 @@ def comparison_statements(jobs: JobComparison) -> list[Statement]:
     return statements
 
 
-def report_verdicts(report: Report) -> list[str]:
-    """A sentence for each comparison."""
-    return [each.sentence for each in report_statements(report) if each.is_main]
-
-
-def comparison_verdicts(jobs: JobComparison) -> list[str]:
-    return [each.sentence for each in comparison_statements(jobs) if each.is_main]
-
-
 def requirement_sentence(variant: str, requirement: Requirement) -> str:
     name, value = requirement.name, requirement.value
     shown = {"seconds_p95": duration, "cost_per_correct_usd": dollars}.get(name, percent)
@@ -174,7 +188,7 @@ def _findings(
 
 
 def _place(whole: Report | JobComparison, task: str | None) -> str:
-    return "On the mean over tasks, " if whole.tasks and task is None else in_task(task)
+    return "On the mean over tasks, " if whole.tasks and task is None else task_prefix(task)
 
 
 def _names_metric(comparison: Comparison, metric: str) -> bool:

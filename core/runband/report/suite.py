@@ -49,7 +49,7 @@ def build_suite_report(suite: Suite) -> Report:
     cells = [matchup for each in analyses for matchup in each.matchups]
     family = Family([*cells, *matchups], settings.alpha, SIGN_FLIP)
 
-    reports = [each.report(family) for each in analyses]
+    reports = [each.report(family, is_task=True) for each in analyses]
     tasks = [
         TaskReport(
             name=task.name,

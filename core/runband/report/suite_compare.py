@@ -8,9 +8,9 @@ from runband.report.compare import JobPair
 from runband.report.comparisons import comparison_of
 from runband.report.formatting import join_names
 from runband.report.matchups import Family
-from runband.report.sentences import task_not_compared
+from runband.report.sentences import by_task, task_not_compared
 from runband.report.study import Study, Suite
-from runband.report.suite_warnings import by_task, metric_warnings, overlap_warnings
+from runband.report.suite_warnings import metric_warnings, overlap_warnings
 from runband.report.task_means import ItemKeys, TaskMeans
 from runband.stats.paired import SIGN_FLIP, TOLERANCE
 
@@ -44,10 +44,8 @@ class SuitePair:
     def compare(self) -> JobComparison:
         """With the new suite's weights, alpha and margin."""
         pairs, weights = list(self.pairs.values()), [self._new[name].weight for name in self.pairs]
-        means, settings = (
-            TaskMeans(weights, self._keys, [p.items for p in pairs]),
-            pairs[0].new.study,
-        )
+        means = TaskMeans(weights, self._keys, [pair.items for pair in pairs])
+        settings = pairs[0].new.study
         variants = [name for name in pairs[0].matchups if all(name in p.matchups for p in pairs)]
         matchups = [means.matchup([pair.matchups[name] for pair in pairs]) for name in variants]
         cells = [matchup for pair in pairs for matchup in pair.matchups.values()]

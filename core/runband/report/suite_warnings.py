@@ -7,7 +7,7 @@ from itertools import compress
 from runband.models.report import Report, TaskReport
 from runband.report.formatting import MEAN_SCORE, join_names
 from runband.report.metric_tables import metric_of
-from runband.report.warnings import is_about_progress
+from runband.report.sentences import by_task, task_names
 
 
 def suite_warnings(
@@ -20,20 +20,10 @@ def suite_warnings(
     if report.metric == MEAN_SCORE and (
         pairwise := [t.name for t in report.tasks if _is_pairwise(t)]
     ):
-        yield f"A baseline has no win rate in {_tasks(pairwise)}, so its mean counts that as 50%."
+        where = task_names(pairwise)
+        yield f"A baseline has no win rate in {where}, so its mean counts that as 50%."
     yield from overlap_warnings(names, overlaps)
-    own = ([w for w in each.warnings if not is_about_progress(w)] for each in tasks)
-    yield from by_task(dict(zip(names, own, strict=True)))
-
-
-def by_task(warnings: Mapping[str, Sequence[str]]) -> Iterator[str]:
-    """The tasks' warnings, each once, after the tasks that it is about."""
-    tasks = defaultdict(list)
-    for task, own in warnings.items():
-        for warning in dict.fromkeys(own):
-            tasks[warning].append(task)
-    for warning, names in tasks.items():
-        yield f"In {'every task' if len(names) == len(warnings) > 1 else _tasks(names)}: {warning}"
+    yield from by_task({name: each.warnings for name, each in zip(names, tasks, strict=True)})
 
 
 def metric_warnings(metrics: Mapping[str, str]) -> Iterator[str]:
@@ -65,19 +55,16 @@ def _progress_warnings(report: Report) -> Iterator[str]:
             "cost count everything that was paid for."
         )
     if waiting := [task.name for task in report.tasks if not task.items_finished]:
-        yield f"There is no mean yet, since no item is finished in {_tasks(waiting)}."
+        yield f"There is no mean yet, since no item is finished in {task_names(waiting)}."
         return
     for index, variant in enumerate(report.variants):
         scores = {task.name: metric_of(task.variants[index], task.metric) for task in report.tasks}
         lacking = [name for name, each in scores.items() if each.value is None and each.errors]
         if lacking and metric_of(variant, report.metric).value is None:
-            yield f"{variant.name} has no mean, since errors left it no score in {_tasks(lacking)}."
+            where = task_names(lacking)
+            yield f"{variant.name} has no mean, since errors left it no score in {where}."
 
 
 def _is_pairwise(task: TaskReport) -> bool:
     found = (each for comparison in task.comparisons for each in comparison.metrics)
     return any(each.name == task.metric and each.wins is not None for each in found)
-
-
-def _tasks(names: Sequence[str]) -> str:
-    return f"task{'s' * (len(names) > 1)} {join_names(names)}"

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from runband.models.report import Comparison, Report, TaskComparison, TaskReport
 from runband.report.formatting import UNKNOWN, amount
-from runband.report.tables import MAX_ROWS, TextTable, differences
+from runband.report.tables import MAX_ROWS, TextTable
+from runband.report.variant_tables import differences
 
 MAX_CELLS = 2 * MAX_ROWS
 

@@ -4,7 +4,7 @@ from rich.console import Console
 from rich.text import Text
 
 from runband.models.report import JobComparison, Report
-from runband.report.columns import STYLES, Fitted
+from runband.report.columns import STYLES, FittedTable
 from runband.report.layout import Layout, comparison_layout, report_layout
 from runband.report.tables import TextTable
 from runband.text import printable
@@ -26,13 +26,15 @@ def print_table(table: TextTable, console: Console) -> None:
     """Prints the first arrangement that fits, or else the one with the fewest parts."""
     styles = (_WORDS, _SIGNS) if table.verdicts else (_WORDS,)
     ways = [
-        Fitted(each, marks, console.width, tight)
+        FittedTable(each, marks, console.width, tight)
         for tight in (False, True)
         for marks in styles
         for each in (table, *table.narrower)
         if not each.key
     ]
-    ways += [Fitted(each, styles[-1], console.width, True) for each in table.narrower if each.key]
+    ways += [
+        FittedTable(each, styles[-1], console.width, True) for each in table.narrower if each.key
+    ]
     fitted = min(ways, key=lambda way: len(way.groups))
     if table.title:
         _say(console, table.title, "bold")

@@ -16,28 +16,14 @@ from runband.trials import Rule
 MAX_UNREAD_RATE = 0.05
 MAX_FALLBACK_RATE = 0.1
 
-_NOT_BEGUN, _PARTIAL = "No item is finished for every variant and run", "This report is partial"
 
-
-def job_warnings(table: TrialTable) -> Iterator[str]:
+def job_warnings(table: TrialTable, *, with_progress: bool = True) -> Iterator[str]:
     study = table.study
     if simulated := [info.name for info in study.arms if info.simulated]:
         whose = "" if len(simulated) == len(study.arms) else f" for {join_names(simulated)}"
         yield f"The results{whose} come from the simulator, and say nothing about any real model."
-    order = ", with none missing earlier in the job's random order" if study.rounds else ""
-    if study.stopped_early:
-        yield (
-            f"The job stopped early, after {len(table.positions):,} of {study.item_count:,} items. "
-            "A difference measured this way tends to be too large: go by its interval."
-        )
-    elif not len(table.positions):
-        yield f"{_NOT_BEGUN}{order}, so there is no accuracy yet."
-    elif len(table.positions) < study.item_count:
-        yield (
-            f"{_PARTIAL}: accuracy and verdicts rest on the {len(table.positions):,} "
-            f"of {study.item_count:,} items that are finished for every variant and run{order}. "
-            "Calls, tokens and cost count everything that was paid for."
-        )
+    if with_progress:
+        yield from _progress_warnings(table)
     outcomes = [table.count_outcomes(index) for index in range(len(study.arms))]
     yield from _error_warnings(table, [each.error for each in outcomes])
     yield from check_warnings(table)
@@ -49,11 +35,6 @@ def job_warnings(table: TrialTable) -> Iterator[str]:
             f"The seed was not honoured for {join_names(unseeded)}: the backend takes none, "
             "so running the job again may give other replies."
         )
-
-
-def is_about_progress(warning: str) -> bool:
-    """Whether it says how much is finished, which a suite says once for all of its tasks."""
-    return warning.startswith((_NOT_BEGUN, _PARTIAL))
 
 
 def nothing_right_warnings(table: TrialTable) -> Iterator[str]:
@@ -112,6 +93,24 @@ def cluster_warnings(clusters: Ints) -> Iterator[str]:
         yield (
             "Duplicates and items of one group are not independent evidence, so tests and "
             f"intervals treat the {len(clusters):,} items as {count(distinct, 'cluster')}."
+        )
+
+
+def _progress_warnings(table: TrialTable) -> Iterator[str]:
+    study = table.study
+    order = ", with none missing earlier in the job's random order" if study.rounds else ""
+    if study.stopped_early:
+        yield (
+            f"The job stopped early, after {len(table.positions):,} of {study.item_count:,} items. "
+            "A difference measured this way tends to be too large: go by its interval."
+        )
+    elif not len(table.positions):
+        yield f"No item is finished for every variant and run{order}, so there is no accuracy yet."
+    elif len(table.positions) < study.item_count:
+        yield (
+            f"This report is partial: accuracy and verdicts rest on the {len(table.positions):,} "
+            f"of {study.item_count:,} items that are finished for every variant and run{order}. "
+            "Calls, tokens and cost count everything that was paid for."
         )
 
 

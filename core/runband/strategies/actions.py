@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from runband.answers.markup import fenced_blocks
 from runband.calls import Reply
+from runband.strategies.boilerplate import said_lines, without_boilerplate
 from runband.strategies.brackets import LINE_END, closing_bracket
-from runband.strategies.dressing import said_lines, without_chatter
 from runband.strategies.markdown import unmark, unquote
 from runband.strategies.phrases import reply_text
 from runband.strategies.turn_parts import (
@@ -49,7 +49,7 @@ _MAX_LEAD_IN = 60
 """How far into its line an action may start, as in "Action: I will use search[...]"."""
 
 
-class Turn(NamedTuple):
+class AgentTurn(NamedTuple):
     text: str
     """The reply up to the end of its first action, without any observation that it made up."""
     name: str | None = None
@@ -61,7 +61,7 @@ class Turn(NamedTuple):
     """Where there is no action: the part that may state the final answer."""
 
 
-def read_turn(reply: Reply, names: Collection[str] | None = (), observed: str = "") -> Turn:
+def read_turn(reply: Reply, names: Collection[str] | None = (), observed: str = "") -> AgentTurn:
     """Reads a reply's first action. `observed` is the last real observation, which it may repeat.
 
     `finish` and the `names` also count without "Action:" before them. With None, any name does.
@@ -84,10 +84,10 @@ def read_turn(reply: Reply, names: Collection[str] | None = (), observed: str = 
         if not (guess and _is_meant(guess, text, names)):
             guess = turn  # A thought or a plan may mention one action, and then take another.
     said = text[:invented].rstrip()
-    return guess or Turn(said, conclusion=conclusion_of(said))
+    return guess or AgentTurn(said, conclusion=conclusion_of(said))
 
 
-def _is_meant(turn: Turn, text: str, names: Collection[str] | None) -> bool:
+def _is_meant(turn: AgentTurn, text: str, names: Collection[str] | None) -> bool:
     """Whether an action with no label at the start of its line is a tool's, and ends that line."""
     is_tool = turn.name != FINISH and (names is None or turn.name in {n.lower() for n in names})
     return is_tool and bool(LINE_END.match(text, len(turn.text)))
@@ -95,7 +95,7 @@ def _is_meant(turn: Turn, text: str, names: Collection[str] | None) -> bool:
 
 def _action(
     text: str, found: re.Match[str], names: Collection[str] | None, *, cut_off: bool
-) -> Turn | None:
+) -> AgentTurn | None:
     """The action that starts where `found` ends, or None if it is only mentioned."""
     if not (named := _NAME.match(text, found.end())):
         return None
@@ -114,7 +114,7 @@ def _action(
         if labelled and (named["language"] or "").lower() in known:  # A block of code is the input.
             code = _input(text[found.end() : limit].lstrip("*_ "))
             name = named["language"].lower()
-            return Turn(text[:limit].rstrip(), name, code, f"{name} {code}")
+            return AgentTurn(text[:limit].rstrip(), name, code, f"{name} {code}")
         if not (labelled or found["inline"]) and (names is not None or name.isdigit()):
             return None
     if opener in ("[", "("):
@@ -123,7 +123,7 @@ def _action(
             beyond = closing_bracket(text, start, len(text))  # Code may have a line like a label.
             closing = beyond if beyond and beyond[1] else closing
         if not closing or (cut_off and not following and not closing[1]):
-            return Turn(text[:limit].rstrip(), "") if labelled else None
+            return AgentTurn(text[:limit].rstrip(), "") if labelled else None
         end = closing[0] + 1
         if opener == "[" or not _OPERATOR.match(text, end):
             line_end = LINE_END.match(text, end)
@@ -133,11 +133,13 @@ def _action(
             given = _input(given.removesuffix("\\") if text[start - 1] == "\\" else given)
             # Marks that only close the action stay, and anything else that follows it goes.
             kept = text[:end] if WORD.search(text, end, limit) else text[: max(end, limit)]
-            return Turn(kept.rstrip(), name.lower(), given, f"{name}{opener}{given}{text[end - 1]}")
+            return AgentTurn(
+                kept.rstrip(), name.lower(), given, f"{name}{opener}{given}{text[end - 1]}"
+            )
     if not labelled and not (found["inline"] and _INPUT_LABEL.match(text, start)):
         return None
     if cut_off and not following:
-        return Turn(text, "")
+        return AgentTurn(text, "")
     return _without_brackets(text[:limit].rstrip(), named, one_line=names is None)
 
 
@@ -147,7 +149,7 @@ def _stands_alone(found: re.Match[str], name: str) -> bool:
     return starts_line or (name.lower() != FINISH and "Action" in found[0])
 
 
-def _without_brackets(text: str, named: re.Match[str], *, one_line: bool) -> Turn:
+def _without_brackets(text: str, named: re.Match[str], *, one_line: bool) -> AgentTurn:
     """Reads "Action: name input", or an input under "Action Input:"."""
     name, start = named["name"], named.end()
     if label := _INPUT_LABEL.match(text, start):
@@ -159,12 +161,12 @@ def _without_brackets(text: str, named: re.Match[str], *, one_line: bool) -> Tur
     if "```" in given.rstrip("`") or not (lines := said_lines(given)):
         given = _input(given)
     elif len(lines) > 1:
-        given = _input(without_chatter(given))
+        given = _input(without_boilerplate(given))
     else:  # The marks that close it may have opened before its name or its label.
         whole = unmark(text[text.rfind("\n", 0, start) + 1 : start] + lines[0].raw)
         given = _input(lines[0].raw)
         given = given if given in whole else given.rstrip("*_`")
-    return Turn(
+    return AgentTurn(
         text, name.lower(), given, f"{name}[{given}]" if label else f"{name} {given}".strip()
     )
 

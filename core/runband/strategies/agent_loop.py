@@ -13,7 +13,7 @@ from runband.datasets import DatasetSpec
 from runband.errors import InputError
 from runband.items import Problem
 from runband.schema import Count, key_error
-from runband.strategies.actions import FINISH, Turn, read_turn
+from runband.strategies.actions import FINISH, AgentTurn, read_turn
 from runband.strategies.ask import Ask
 from runband.strategies.base import Solution
 from runband.strategies.phrases import ANSWER_RULE, exchange
@@ -129,7 +129,7 @@ class AgentLoop(CorpusStrategy):
 
 
 def _without_action(
-    turn: Turn, reply: Reply, problem: Problem, ask: Ask, *, is_last: bool
+    turn: AgentTurn, reply: Reply, problem: Problem, ask: Ask, *, is_last: bool
 ) -> Solution:
     """A thought answers only in the last turn, which demands an answer, and only by stating it."""
 

@@ -15,7 +15,7 @@ from runband.strategies.actions import FINISH
 from runband.strategies.agent_loop import AgentLoop
 from runband.strategies.ask import Ask
 from runband.strategies.base import Strategy
-from runband.strategies.dressing import content_lines
+from runband.strategies.boilerplate import content_lines
 from runband.strategies.registry import NameOrStrategy
 from runband.strategies.unread import Unread
 from runband.tools import TOOLS, truncate_output

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from itertools import takewhile
 
 from runband.calls import Reply
-from runband.strategies.actions import FINISH, Turn, read_turn
-from runband.strategies.dressing import said_lines
+from runband.strategies.actions import FINISH, AgentTurn, read_turn
+from runband.strategies.boilerplate import said_lines
 from runband.strategies.markdown import Line
 from runband.strategies.phrases import reply_text
 
@@ -16,7 +16,7 @@ _CALL = re.compile(r"\w++(?:$|[(:]| ?\[(?![^\]]*+\] ?\[))")
 """A name with at most one input, which is all that `read_turn` keeps."""
 
 
-def read_action(reply: Reply, tools: Collection[str], observed: str) -> Turn:
+def read_action(reply: Reply, tools: Collection[str], observed: str) -> AgentTurn:
     """As `read_turn`, but an action that is no call such as `name[input]` keeps its whole line."""
     text = reply_text(reply)
     turn, lines = read_turn(reply, None, observed), said_lines(text)
@@ -33,14 +33,14 @@ def read_action(reply: Reply, tools: Collection[str], observed: str) -> Turn:
     said = turn.text if is_read else text[: text.find(last.raw, start) + len(last.raw)]
     if reply.cut_off and last is lines[-1]:
         written = ""
-    return Turn(said, written.lower(), action=written)
+    return AgentTurn(said, written.lower(), action=written)
 
 
 def _written(line: Line, following: list[Line]) -> tuple[str, Line]:
     """What follows the line's label, and the line on which that ends."""
-    undressed, raw = _after_label(line.text), _after_label(line.raw.strip())
-    if undressed:  # Marks within a plain line are the action's own, as in a shell's command.
-        return raw if raw[:1] == undressed[0] and line.raw[0].isalpha() else undressed, line
+    plain, raw = _after_label(line.text), _after_label(line.raw.strip())
+    if plain:  # Marks within a plain line are the action's own, as in a shell's command.
+        return raw if raw[:1] == plain[0] and line.raw[0].isalpha() else plain, line
     if not following or _OTHER_LABEL.match(following[0].text):
         return "", line
     block = list(takewhile(lambda each: each.code, following)) or following[:1]

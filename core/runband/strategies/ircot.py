@@ -8,7 +8,7 @@ from runband.items import Problem
 from runband.strategies.agent_loop import CorpusStrategy, MaxSteps
 from runband.strategies.ask import Ask
 from runband.strategies.base import Solution
-from runband.strategies.dressing import content_lines, undress
+from runband.strategies.boilerplate import content_lines, plain_text
 from runband.strategies.phrases import ANSWER_RULE, reply_text, with_answer, with_notes
 from runband.strategies.pool import Example
 from runband.strategies.unread import Unread
@@ -61,7 +61,7 @@ class InterleavedRetrieval(CorpusStrategy):
             if reply.refused or not steps_left:
                 break
             sentence = _next_sentence(reply_text(reply), chain)
-            if _ANSWER.search(sentence) or _ANSWER_TITLE.match(undress(reply.text)):
+            if _ANSWER.search(sentence) or _ANSWER_TITLE.match(plain_text(reply.text)):
                 break
             if sentence:
                 chain.append(sentence)

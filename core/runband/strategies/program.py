@@ -15,7 +15,7 @@ from runband.sandbox.interpreter import parse_python
 from runband.schema import Whole
 from runband.strategies.ask import Ask
 from runband.strategies.base import Solution
-from runband.strategies.dressing import said_lines, without_chatter
+from runband.strategies.boilerplate import said_lines, without_boilerplate
 from runband.strategies.markdown import unquote
 from runband.strategies.phrases import exchange, reply_text
 from runband.strategies.pool import Example
@@ -109,7 +109,7 @@ def _unfenced(text: str) -> str:
     """Code that has no block, without the preamble and the sign-off that would stop it running."""
     if _is_program(text) or not (lines := said_lines(text)):
         return text
-    return lines[0].text if len(lines) == 1 and "`" in lines[0].raw else without_chatter(text)
+    return lines[0].text if len(lines) == 1 and "`" in lines[0].raw else without_boilerplate(text)
 
 
 def _is_program(text: str) -> bool:

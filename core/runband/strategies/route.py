@@ -14,7 +14,7 @@ from runband.items import Problem
 from runband.schema import key_error
 from runband.strategies.ask import Ask
 from runband.strategies.base import Solution, Strategy
-from runband.strategies.dressing import undress
+from runband.strategies.boilerplate import plain_text
 from runband.strategies.phrases import reply_text
 from runband.strategies.prompted import SideCall
 from runband.strategies.registry import AnyStrategy, NameOrStrategy
@@ -44,9 +44,9 @@ class Route(Strategy):
         return await branch.solve(problem, ask)
 
     def _kind(self, reply: Reply, problem: Problem) -> str | None:
-        """Reads the reply undressed, or else as it came, since a branch may be named "ok"."""
+        """Reads the reply as plain text, or else as it came, since a branch may be named "ok"."""
         text = reply_text(reply)
-        for each in undress(text), text:
+        for each in plain_text(text), text:
             if kind := self._label_reader.read(each, problem, cut_off=reply.cut_off).answer:
                 return kind
         return None

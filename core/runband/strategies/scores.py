@@ -3,7 +3,7 @@
 import re
 
 from runband.answers.markup import strip_formatting
-from runband.strategies.dressing import content_lines, undress
+from runband.strategies.boilerplate import content_lines, plain_text
 
 MAX_SCORE = 10
 
@@ -56,7 +56,7 @@ def read_step_scores(text: str) -> dict[int, float | None]:
 
 
 def _plain(text: str) -> str:
-    return strip_formatting(undress(text))
+    return strip_formatting(plain_text(text))
 
 
 def _step_score(text: str) -> float | None:

@@ -7,7 +7,7 @@ from runband.answers.markup import sentences
 from runband.answers.thinking import thought
 from runband.calls import Reply
 from runband.strategies.base import Solution
-from runband.strategies.dressing import content_lines
+from runband.strategies.boilerplate import content_lines
 from runband.strategies.markdown import Line
 from runband.strategies.phrases import with_answer
 

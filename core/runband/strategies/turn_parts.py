@@ -4,7 +4,7 @@ import re
 from itertools import islice
 
 from runband.answers.markup import sentences
-from runband.strategies.dressing import undress
+from runband.strategies.boilerplate import plain_text
 
 MARKS = r"[ \t*_`]*+"
 LINE = r"^(?:[^\w\n]|_)*+(?:(?:step )?\d{1,3}+[.):](?:[^\w\n]|_)*+)?"
@@ -64,7 +64,7 @@ def conclusion_of(text: str) -> str:
     if thoughts := list(_THOUGHT.finditer(text)):
         stated = _CONCLUSION.search(text, thoughts[-1].end())
         text = text[stated.start() :] if stated else ""
-    said = sentences(undress(text)) or [""]
+    said = sentences(plain_text(text)) or [""]
     claim = next((each for each in reversed(said) if "answer" in each.lower()), "")
     is_hedged = _HEDGE.search(claim) and "final answer" not in claim.lower()
     return "" if is_hedged or _INTENTION.search(said[-1]) else text

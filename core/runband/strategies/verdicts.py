@@ -4,7 +4,7 @@ import re
 from typing import Literal
 
 from runband.answers.markup import sentences, strip_thinking
-from runband.strategies.dressing import undress
+from runband.strategies.boilerplate import plain_text
 
 Verdict = Literal["sure", "likely", "impossible"]
 
@@ -49,7 +49,7 @@ def read_verdict(text: str, *, cut_off: bool = False) -> Verdict | None:
 
     A word that is used only earlier in the reasoning is no verdict.
     """
-    said = sentences(_NO_VERDICT.sub("", undress(text))) or [""]
+    said = sentences(_NO_VERDICT.sub("", plain_text(text))) or [""]
     for index in reversed(range(len(said))):
         opening = _ALONE.match(said[index])
         found = opening and _VERDICT.match(said[index], opening.end())

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection
 
-from runband.models.plan import Estimate, Plan
+from runband.intake.estimates import worst_case
+from runband.models.plan import Plan
 from runband.workflows.optimize.scoring import SearchScoring
 from runband.workflows.series import Amount
 
@@ -26,7 +27,7 @@ class Costs:
         # Each proposal takes a call to write, too.
         self._proposal = {u: own[u] + trials * compared[u] + (u == "calls") for u in own}
         compared, reserved = _pairwise_per_trial(plan, scoring.pairwise), _call_reserve(plan)
-        once = _worst(plan.embedding) if plan.embedding else dict.fromkeys(_UNITS, 0.0)
+        once = worst_case(plan.embedding) if plan.embedding else dict.fromkeys(_UNITS, 0.0)
         self.final = {
             u: held_out * (2 * own[u] / trials + compared[u]) + reserved[u] + once[u] for u in own
         }
@@ -38,23 +39,19 @@ class Costs:
 
 def _pairwise_per_trial(plan: Plan, names: Collection[str]) -> Amount:
     """The worst case, since none of these calls is made before there is a proposal."""
-    worst = [_worst(each) for each in plan.judges if each.key != "answer" and each.name in names]
+    worst = [
+        worst_case(each) for each in plan.judges if each.key != "answer" and each.name in names
+    ]
     trials = plan.items * len(plan.seeds)
     return {unit: sum(each[unit] for each in worst) / trials for unit in _UNITS}
 
 
 def _call_reserve(plan: Plan) -> Amount:
     """The budget that a job needs beyond what it uses, since a call reserves its worst case."""
-    parts = [_scaled(_worst(each), 2 / each.calls) for each in (plan, *plan.judges) if each.calls]
+    parts = [
+        _scaled(worst_case(each), 2 / each.calls) for each in (plan, *plan.judges) if each.calls
+    ]
     return {u: max((each[u] for each in parts if u != "calls"), default=0) for u in _UNITS}
-
-
-def _worst(estimate: Estimate) -> Amount:
-    return {
-        "usd": estimate.cost_usd.high if estimate.cost_usd else 0,
-        "tokens": estimate.input_tokens.high + estimate.output_tokens.high,
-        "calls": estimate.calls,
-    }
 
 
 def _scaled(amount: Amount, factor: float) -> Amount:

@@ -4,8 +4,7 @@ import re
 from copy import deepcopy
 from typing import Any
 
-import yaml
-
+from runband.documents.yaml_writer import to_yaml
 from runband.spec.job import Job
 from runband.strategies.base import Strategy
 from runband.strategies.cot import ChainOfThought
@@ -52,21 +51,8 @@ class InstructionField:
         return variant
 
 
-class _Dumper(yaml.SafeDumper):
-    def text(self, text: str) -> yaml.ScalarNode:
-        """Quotes strings that PyYAML leaves bare but a job would read as numbers, such as 1e3."""
-        style = "|" if "\n" in text else None if text[:1].isalpha() else '"'
-        if not text.replace("\n", "").isprintable():  # it would take U+2028 for a line's end
-            style = '"'
-        return self.represent_scalar("tag:yaml.org,2002:str", text, style)
-
-
-_Dumper.add_representer(str, _Dumper.text)
-
-
 def as_yaml(name: str, variant: dict[str, Any]) -> str:
-    document = {"variants": {name: variant}}
-    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
+    return to_yaml({"variants": {name: variant}})
 
 
 def escape_template(text: str) -> str:

@@ -41,8 +41,8 @@ _WRONG = Outcome.WRONG, Outcome.NO_ANSWER, Outcome.TRUNCATED
 _TAGGED = re.compile(r"<instruction>((?:(?!<instruction>).)*?)</instruction>", re.I | re.S)
 
 
-class Brief:
-    """What the proposer is told of a job."""
+class ProposalPrompter:
+    """Writes the proposer's prompts about one job."""
 
     def __init__(self, job: Job, scoring: SearchScoring, target: InstructionField) -> None:
         self._job, self._scoring, self._system = job, scoring, target.strategy.system

@@ -17,7 +17,7 @@ from runband.report.labels import Labels
 from runband.spec.job import MAX_NAME_LENGTH, Job
 from runband.workflows.optimize.costs import Costs
 from runband.workflows.optimize.instructions import InstructionField
-from runband.workflows.optimize.proposals import Brief, read_proposal
+from runband.workflows.optimize.proposals import ProposalPrompter, read_proposal
 from runband.workflows.optimize.scoring import SCORING_KEYS, SearchScoring, unmet, worse_metrics
 from runband.workflows.series import Amount, Failed, OverBudget, Series, total
 
@@ -145,10 +145,10 @@ class Optimizer:
     def _round(self, number: int, count: int, reserve: Amount) -> None:
         self._log(f"Round {number} of {self._options.rounds}.")
         first = (number - 1) * self._options.candidates
-        brief = Brief(self._job, self._scoring, self._target)
+        prompter = ProposalPrompter(self._job, self._scoring, self._target)
         leader = max(self._history, key=_rank)
         trials = self._series.runner.trials(leader.job, variant=leader.variant)
-        prompts = brief.prompts(self._history, trials, range(first, first + count))
+        prompts = prompter.prompts(self._history, trials, range(first, first + count))
         job = self._series.run(self._proposal_job(prompts), reserve).job
         seen = {tuple(one.instruction.split()) for one in self._history}
         fresh = {

@@ -55,12 +55,12 @@ _TITLE = re.compile(
 _STATEMENT = re.compile(r"=|[.!。]$|answer(?: is|:) ?\S", re.IGNORECASE)
 
 
-def undress(text: str) -> str:
+def plain_text(text: str) -> str:
     """The reply without its thinking, markup, preamble and sign-off. Titles stay, as labels."""
     return "\n".join(line.text for line in said_lines(text))
 
 
-def without_chatter(text: str) -> str:
+def without_boilerplate(text: str) -> str:
     """The text without the lines of its preamble and sign-off, and otherwise as it was written."""
     if not (lines := said_lines(text)):
         return text
@@ -69,7 +69,7 @@ def without_chatter(text: str) -> str:
 
 
 def said_lines(text: str) -> list[Line]:
-    """The lines of `undress`. A reply that is nothing but "Sure!" keeps it."""
+    """The lines of `plain_text`. A reply that is nothing but "Sure!" keeps it."""
     lines = list(read_lines(strip_thinking(text)))
     return _without_sign_off(_without_preamble(lines)) or lines[-1:]
 
