@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Annotated, Any, Protocol, Self, TypeVar
 
-from pydantic import AfterValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from runband.answers.grading import TEMPLATE_VARIABLES, template_values
 from runband.answers.spec import HumanColumns
 from runband.calls import CallFailed, Reply
 from runband.errors import InputError
 from runband.items import Item, Message, ToolCall
-from runband.schema import Number, Section, key_error, refuse_files
+from runband.schema import Documented, Number, Section, key_error, refuse_files
 from runband.strategies.settings import Settings
 from runband.templates import Template
 from runband.text import excerpt
@@ -84,10 +84,8 @@ def _compiles(source: str) -> str:
 CheckTemplate = Annotated[str, AfterValidator(_compiles)]
 
 
-class Check(Section):
+class Check(Section, Documented):
     """One way to score a reply. Its fields are its options in a job."""
-
-    model_config = ConfigDict(use_attribute_docstrings=True)
 
     type: str
     negate: bool = False

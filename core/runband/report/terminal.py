@@ -15,11 +15,11 @@ _SIGNS_NOTE = "After a figure: + better, - worse, ~ unmeasured."
 
 
 def print_report(report: Report, console: Console) -> None:
-    _print(report_layout(report, brief=True), console)
+    print_layout(report_layout(report, brief=True), console)
 
 
 def print_comparison(comparison: JobComparison, console: Console) -> None:
-    _print(comparison_layout(comparison), console)
+    print_layout(comparison_layout(comparison), console)
 
 
 def print_table(table: TextTable, console: Console) -> None:
@@ -50,7 +50,7 @@ def print_table(table: TextTable, console: Console) -> None:
         _say(console, fitted.note, "dim")
 
 
-def _print(layout: Layout, console: Console) -> None:
+def print_layout(layout: Layout, console: Console) -> None:
     _say(console, layout.title, "bold")
     _say(console, layout.summary)
     if layout.lead:

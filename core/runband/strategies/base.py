@@ -4,13 +4,12 @@ from abc import abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
-from pydantic import ConfigDict
 from pydantic_core import PydanticCustomError
 
 from runband.answers import AnswerType
 from runband.calls import Reply
 from runband.items import Message, Problem
-from runband.schema import key_error
+from runband.schema import Documented, key_error
 from runband.strategies.settings import Settings
 from runband.tools import Tool
 from runband.trials import Rule
@@ -51,10 +50,8 @@ class Tally(NamedTuple):
     """The newest sample's own answer."""
 
 
-class Strategy(Settings):
+class Strategy(Settings, Documented):
     """A way of prompting for an answer. It never sees the target, a retry or a database."""
-
-    model_config = ConfigDict(use_attribute_docstrings=True)
 
     inherits: ClassVar[Collection[str]] = frozenset(Settings.model_fields)
 

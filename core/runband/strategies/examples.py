@@ -6,11 +6,11 @@ from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Annotated, Literal, Self
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from runband.datasets import DatasetSpec
 from runband.items import Problem
-from runband.schema import Count, Section, key_error
+from runband.schema import Count, Documented, Section, key_error
 from runband.strategies.pool import Example, Pool, pool_name
 from runband.strategies.similarity import Similarity, SimilarityOf
 from runband.text import digest
@@ -19,9 +19,7 @@ MAX_ATTEMPTS = 4
 """How many rows the model may try for each example that it generates."""
 
 
-class Examples(Section):
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
+class Examples(Section, Documented):
     dataset: DatasetSpec
     """The rows to pick from."""
     chain: str | None = None

@@ -5,6 +5,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel
 
+from runband.schema import field_descriptions
 from runband.strategies.base import Strategy
 from runband.strategies.examples import Examples
 from runband.strategies.registry import STRATEGIES
@@ -63,13 +64,14 @@ def markdown_table() -> str:
 
 
 def _options(kind: type[BaseModel]) -> list[Option]:
+    described = field_descriptions(kind)
     return [
         Option(
             name=name,
             required=field.is_required(),
             default=None if field.is_required() else field.get_default(call_default_factory=True),
             choices=_choices(field.annotation),
-            description=" ".join((field.description or "").split()),
+            description=" ".join(described.get(name, "").split()),
         )
         for name, field in kind.model_fields.items()
         if name not in Strategy.model_fields
