@@ -3,7 +3,8 @@
 import gc
 import json
 import os
-from contextlib import ExitStack, chdir
+import shutil
+from contextlib import ExitStack, chdir, closing
 from pathlib import Path
 from unittest import mock
 
@@ -11,7 +12,15 @@ import pytest
 
 pytest.register_assert_rewrite("tests.project", "tests.service.running", "tests.web.dashboard")
 
+# Before NumPy is imported. Its idle threads spin, on cores that other test processes need.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# At the default of 700, the collector takes a good part of the time for imports and for jobs.
+gc.set_threshold(20_000)
+
 import runband  # noqa: E402
+from runband.store.database import Database  # noqa: E402
+from runband.store.migrate import migrate  # noqa: E402
+from tests.processes import forking  # noqa: E402
 from tests.project import Project, figures  # noqa: E402
 from tests.servers import running_provider  # noqa: E402
 
@@ -54,6 +63,28 @@ def pytest_make_collect_report():
     report = yield
     _fail_if_skipped(report)
     return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def forked_processes():
+    with forking():
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def sqlite_template(tmp_path_factory):
+    """A new database in this process is a copy of one that was migrated, which is far quicker."""
+    template = tmp_path_factory.mktemp("template") / "runband.db"
+    with closing(Database.in_file(template)) as database:
+        migrate(database)
+
+    def copy_and_migrate(database):
+        if not (path := Path(database.engine.url.database)).exists():
+            shutil.copyfile(template, path)
+        migrate(database)
+
+    with mock.patch("runband.jobs.database.migrate", copy_and_migrate):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -97,10 +97,12 @@ def filled(folder):
 
 
 @contextmanager
-def new_database(server_url):
+def new_database(server_url, like=None):
+    """An empty database, or a copy of the one at the URL `like`."""
     name = f"runband_test_{secrets.token_hex(4)}"
+    template = f"TEMPLATE {make_url(like).database}" if like else ""
     with psycopg.connect(server_url, autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
+        connection.execute(f"CREATE DATABASE {name} {template}")
     try:
         yield make_url(server_url).set(database=name).render_as_string(hide_password=False)
     finally:
@@ -155,11 +157,17 @@ def redis_server():
             yield server.url
 
 
-@pytest.fixture
-def postgres_url(postgres_server):
-    """A new database with the schema in it."""
+@pytest.fixture(scope="session")
+def postgres_template(postgres_server):
     with new_database(postgres_server) as url:
         yield migrated(url)
+
+
+@pytest.fixture
+def postgres_url(postgres_server, postgres_template):
+    """A new database with the schema in it."""
+    with new_database(postgres_server, like=postgres_template) as url:
+        yield url
 
 
 @pytest.fixture

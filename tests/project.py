@@ -17,6 +17,7 @@ import yaml
 from runband.embedded import Embedded
 from runband_cli.main import execute
 from runband_cli.terminal import data_stream
+from tests.processes import start_python
 
 COMMAND = [sys.executable, "-m", "runband_cli"]
 
@@ -149,16 +150,15 @@ class Project:
         )
 
     @contextmanager
-    def start(self, *arguments, output=subprocess.PIPE, env=None):
+    def start(self, *arguments, output=subprocess.PIPE, env=None, fork=True):
         """Start a command as a process, and kill it at the end of the block."""
-        with subprocess.Popen(
-            [*COMMAND, *map(str, arguments)],
+        with start_python(
+            [*COMMAND, *arguments],
             cwd=self.folder,
             env={**os.environ, **self.env, **(env or {})},
-            stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
-            encoding="utf-8",
+            fork=fork,
         ) as process:
             try:
                 yield process
@@ -169,10 +169,11 @@ class Project:
         """Run a command to its end, and check its exit status.
 
         It runs in this process, which saves a second of imports. Ask for a `process` if the
-        command serves, sets up logging or imports a module from the folder.
+        command serves, sets up logging or imports a module from the folder. That is a new
+        interpreter, which has imported nothing.
         """
         if process:
-            with self.start(*arguments) as started:
+            with self.start(*arguments, fork=False) as started:
                 out, err = started.communicate(timeout=240)
             actual = started.returncode
         else:

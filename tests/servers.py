@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
 
+from tests.processes import start_python
 from tests.project import eventually
 
 PROVIDER = Path(__file__).with_name("provider.py")
@@ -63,8 +64,8 @@ class RunningProvider:
 @contextmanager
 def running_provider(*flags):
     """The stand-in provider in a process of its own: `running_provider("--rpm", 3000)`."""
-    command = [sys.executable, PROVIDER, "--port", "0", *map(str, flags)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    command = [sys.executable, PROVIDER, "--port", "0", *flags]
+    with start_python(command, stdout=subprocess.PIPE) as process:
         try:
             address = process.stdout.readline()
             if not address:

@@ -23,7 +23,7 @@ def run_pytest(tmp_path):
     """Runs test files in `repo/tests`, under this suite's conftest. Gives each test's outcome."""
     tests = tmp_path / "repo" / "tests"
     tests.mkdir(parents=True)
-    for name in ("conftest", "parts", "progress", "project", "servers", "tiers"):
+    for name in ("conftest", "parts", "processes", "progress", "project", "servers", "tiers"):
         shutil.copy(ROOT / "tests" / f"{name}.py", tests)
     shutil.copy(ROOT / "pyproject.toml", tests.parent)
 

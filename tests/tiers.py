@@ -26,6 +26,7 @@ SLOW_PATHS = (
     "strategies/test_replays.py",
     "engine/test_reference_results.py",
     "backends/test_anthropic.py",  # the vendor's client takes seconds to import
+    "backends/test_batch_provider.py",
     "backends/test_function_calls.py",
     "backends/test_streams.py",
 )

@@ -3,7 +3,6 @@
 import json
 import os
 import secrets
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -11,6 +10,7 @@ import urllib3
 from prometheus_client.parser import text_string_to_metric_families
 
 import runband
+from tests.processes import start_python
 from tests.project import COMMAND, eventually
 
 BOOTSTRAP = "bootstrap-0123456789"
@@ -30,7 +30,7 @@ class Service:
     def __enter__(self):
         with self.log.open("w") as log:
             command = [*COMMAND, "serve", "--port", str(self.port)]
-            self.process = subprocess.Popen(command, cwd=self.folder, env=self.env, stderr=log)
+            self.process = start_python(command, cwd=self.folder, env=self.env, stderr=log)
         self.url = eventually(self._announced)
         self.port = int(self.url.rpartition(":")[2])
         return self
