@@ -84,6 +84,7 @@ def main() -> None:
     """Set up the process, and run the command on its command line."""
     # The default, 700, has the collector walk every trial in flight many times a second.
     gc.set_threshold(50_000, 20, 100)
+    gc.disable()  # until `end_start_up`, which any command that does real work calls
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")

@@ -1,5 +1,6 @@
 """What every command shares: results on standard output, and all else on standard error."""
 
+import gc
 import os
 import sys
 from collections.abc import Iterable, Sequence
@@ -53,15 +54,28 @@ class Exit(IntEnum):
     INTERRUPTED = 130
 
 
+def end_start_up() -> None:
+    """Turn on the collector that `main` turned off, but not for what has been imported so far.
+
+    Collecting those objects costs 0.2 s, mostly at exit. A database or a user's module must be
+    opened after this, or it might never be closed.
+    """
+    if not gc.isenabled():
+        gc.freeze()
+        gc.enable()
+
+
 def connect() -> "Runner":
     """The service at RUNBAND_SERVER, or else this process."""
     settings = EnvSettings()
     if settings.server is not None:
         from runband.client.client import Client
 
+        end_start_up()
         return Client(settings.server, settings.api_key)
     from runband.embedded import Embedded
 
+    end_start_up()
     return Embedded()
 
 

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import re
 import subprocess
 import sys
@@ -47,6 +48,23 @@ def test_what_init_writes_plans_and_runs_and_is_never_overwritten(project):
     assert "First prompt of" in project.runband("plan", "my evals/job.yaml").stdout
     assert project.json("run", "my evals/job.yaml")["job"]["status"] == "succeeded"
     assert "already exists" in project.runband("init", "my evals", status=2).stderr
+
+
+def test_a_first_run_spares_slow_imports_and_closes_its_database(project):
+    project.write("job.yaml", job_of(ROWS, variants=VARIANTS))
+    probe = """import atexit, gc, sys, runband_cli.main
+atexit.register(lambda: print(gc.isenabled(), *sys.modules, file=sys.stderr))
+runband_cli.main.main()"""
+    home = project.folder / "new"
+    env = {**os.environ, **project.env, "RUNBAND_HOME": str(home)}
+    command = [sys.executable, "-c", probe, "run", "job.yaml"]
+    done = subprocess.run(command, cwd=project.folder, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    is_collecting, *loaded = done.stderr.splitlines()[-1].split()
+    assert is_collecting == "True"
+    slow = {"alembic", "babel", "celery", "fastapi", "psycopg", "urllib3", "wasmtime"}
+    assert not slow & set(loaded)
+    assert [file.name for file in home.glob("runband.db*")] == ["runband.db"]
 
 
 def test_help_imports_nothing_heavy():

@@ -145,8 +145,8 @@ def rescore(
     from runband_cli.gating import exit_by_requirements
     from runband_cli.render.progress import run_and_print
 
-    given = read_flags(answer, no_answer, checks, metric, metrics, require, dataset)
     runner, budget = connect(), ceilings(budget_usd, budget_tokens, budget_calls)
+    given = read_flags(answer, no_answer, checks, metric, metrics, require, dataset)
     job = runner.rescore(job_id, **given, budget=budget)
     exit_by_requirements(run_and_print(lambda watch: runner.wait(job.id, watch), as_json))
 

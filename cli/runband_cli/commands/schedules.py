@@ -53,7 +53,7 @@ def apply(
     from runband.spec.schedule_file import load_schedules
     from runband_cli.render.schedules import print_schedules
 
-    wanted, runner, applied = load_schedules(file), connect(), []
+    runner, wanted, applied = connect(), load_schedules(file), []
     for name, schedule in wanted.items():
         try:
             applied.append(runner.put_schedule(name, schedule))

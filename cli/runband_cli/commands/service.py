@@ -10,7 +10,15 @@ from runband.errors import InputError, suggest
 from runband.models.scopes import Scope
 from runband.settings import EnvSettings
 from runband.text import printable
-from runband_cli.terminal import AsJson, connect, print_json, print_json_list, print_table, say
+from runband_cli.terminal import (
+    AsJson,
+    connect,
+    end_start_up,
+    print_json,
+    print_json_list,
+    print_table,
+    say,
+)
 
 keys = typer.Typer(name="keys", help="Manage API keys.", rich_markup_mode=None)
 
@@ -22,6 +30,7 @@ def serve(
     """Serve the REST API."""
     from runband_service.server import serve
 
+    end_start_up()
     serve(host, port)
 
 
@@ -39,6 +48,7 @@ def worker(
     from runband.logs import configure_logging
     from runband_worker.worker import Worker
 
+    end_start_up()
     names = list(dict.fromkeys(name.strip() for name in queues.split(",")))
     for name in names:
         if name not in QUEUES:
@@ -70,6 +80,7 @@ def migrate(
     from runband.store import migrate as schema
     from runband.store.database import Database, OperationalError
 
+    end_start_up()
     settings = EnvSettings()
     url = settings.database_url
     database = Database.on_postgres(url) if url else open_database(settings)

@@ -13,7 +13,7 @@ import typer
 from runband.errors import InputError
 from runband_cli.commands.run import ceilings
 from runband_cli.options import JobFile
-from runband_cli.terminal import AsJson, Exit, JobId, connect, print_json, say, write
+from runband_cli.terminal import AsJson, Exit, JobId, connect, end_start_up, print_json, say, write
 
 _CEILING = "A ceiling in {} for all of its jobs together, in place of the job's budget."
 Dollars = Annotated[float | None, typer.Option("--budget-usd", help=_CEILING.format("dollars"))]
@@ -56,6 +56,7 @@ def optimize(
     from runband_cli.render.progress import follow
     from runband_cli.render.workflows import print_search
 
+    end_start_up()
     given = {"variant": variant, "proposer": proposer, "rounds": rounds, "candidates": candidates}
     limits = {"train": train, "budget": ceilings(usd, tokens, calls)}
     options = validate(OptimizeOptions, given | limits, "optimize")
