@@ -82,6 +82,7 @@ def test_a_comparison_numbers_values_only_if_it_has_them_all():
     old, new = ({f"v[p={each}]": ["1"] for each in own} for own in (["#1", "b"], ["#1", "a", "b"]))
     assert comparison_labels(compare_jobs(study(new), study(new))).apply("v[p=b]") == "p=#3"
     assert comparison_labels(compare_jobs(study(old), study(new))).apply("v[p=b]") == "p=b"
+    assert compare_jobs(study(old), study(new)).variants_left_out == ["v[p=a]"]
 
 
 def test_a_plan_has_the_labels_and_items_takes_them(project):

@@ -13,7 +13,6 @@ from runband.report.formatting import count, join_names
 from runband.report.item_index import ItemIndex, count_clusters
 from runband.report.matchups import Family, Matchup, pairs_of, within_job
 from runband.report.metric_scores import main_metric, metric_names, scores_on
-from runband.report.sentences import variants_not_compared
 from runband.report.study import ItemFacts, Study
 from runband.report.trial_table import TrialTable
 from runband.report.warnings import cluster_warnings, job_warnings
@@ -97,6 +96,7 @@ class JobPair:
             new=new.id,
             comparisons=comparisons,
             items_total=len(self.new.positions),
+            variants_left_out=[name for name in new.variant_indexes if name not in self.matchups],
             warnings=warnings,
         )
 
@@ -208,7 +208,7 @@ def _settings_warnings(old: Study, new: Study, partners: Mapping[str, str]) -> I
     paired = {"old": set(partners.values()), "new": set(partners)}
     for age, job, other in (("old", old, new), ("new", new, old)):
         if alone := [info.name for info in job.arms if info.name not in paired[age]]:
-            yield f"{variants_not_compared(age)}: {join_names(alone)}."
+            yield f"Not compared, since only the {age} job has them: {join_names(alone)}."
         if len(job.seeds) > len(other.seeds):
             yield (
                 f"The {age} job has more runs, so differences use {len(other.seeds)} of its "

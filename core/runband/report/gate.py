@@ -96,8 +96,8 @@ class Gate(NamedTuple):
                 f"{self.old.job.id}: {join_names(dropped)}. If that is meant, compare with a job "
                 "that has the same tasks."
             )
-        for opening in (task_not_compared(name) for name in lacking if name in kept):
-            yield next((w for w in self.against.warnings if w.startswith(opening)), opening)
+        for name in (name for name in lacking if name in kept):
+            yield task_not_compared(name, self.against.tasks_left_out.get(name, ""))
         for name, task in compared.items():
             new, old = (_of_task(each, name) for each in (self.report, self.old))
             gaps = Gate(new, old, JobComparison.model_validate(dict(task)))._gaps()

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from runband.errors import InputError, suggest
 from runband.models.report import JobComparison
 from runband.report.formatting import join_names
-from runband.report.sentences import variants_not_compared
 from runband.text import excerpt
 
 MAX_TEXT_LENGTH = 24
@@ -73,8 +72,7 @@ class Labels:
 
 
 def comparison_labels(jobs: JobComparison) -> Labels:
-    lacks_some = any(variants_not_compared("new") in each for each in jobs.warnings)
-    return Labels((each.variant for each in jobs.comparisons), complete=not lacks_some)
+    return Labels((each.variant for each in jobs.comparisons), complete=not jobs.variants_left_out)
 
 
 def _sweeps(names: Iterable[str]) -> Iterator[tuple[str, Sweep]]:

@@ -119,14 +119,8 @@ def by_task(warnings: Mapping[str, Sequence[str]]) -> Iterator[str]:
         yield f"In {which}: {warning}"
 
 
-def task_not_compared(task: str) -> str:
-    """Opens the warning that says why."""
-    return f"Task {task} is not compared, and in no mean."
-
-
-def variants_not_compared(age: str) -> str:
-    """Opens the warning that names them."""
-    return f"Not compared, since only the {age} job has them"
+def task_not_compared(task: str, why: str) -> str:
+    return f"Task {task} is not compared, and in no mean. {why}".rstrip()
 
 
 def worse_on_others(comparison: Comparison | None) -> list[MetricComparison]:

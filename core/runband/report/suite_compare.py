@@ -80,6 +80,8 @@ class SuitePair:
             comparisons=comparisons,
             tasks=tasks,
             items_total=sum(task.items_total for task in tasks),
+            variants_left_out=[name for name in settings.variant_indexes if name not in variants],
+            tasks_left_out=self.refused,
             warnings=warnings,
         )
 
@@ -99,7 +101,7 @@ class SuitePair:
                 f"jobs: runband compare {old} {new}"
             )
         for name, why in self.refused.items():
-            yield f"{task_not_compared(name)} {why}"
+            yield task_not_compared(name, why)
         ratios = [self._new[name].weight / self._old[name].weight for name in self.pairs]
         if max(ratios) > min(ratios) * (1 + TOLERANCE):
             yield "The tasks' weights changed. The mean uses the new suite's, on both sides."
