@@ -3,10 +3,12 @@
 from datetime import datetime
 from typing import Self
 
-from pydantic import BaseModel, Field
+from pydantic import Field
+
+from runband.models.base import View
 
 
-class DatasetView(BaseModel):
+class DatasetView(View):
     id: str = Field(description="For a job's `dataset.id`.")
     filename: str
     size: int = Field(description="In bytes.")
@@ -33,7 +35,7 @@ class PushedDataset(DatasetVersion):
     warnings: list[str] = Field(description="From reading the file, such as a guessed encoding.")
 
 
-class NamedDataset(BaseModel):
+class NamedDataset(View):
     name: str
     version: int = Field(description="The newest.")
     rows: int | None = Field(description="Of the newest version.")

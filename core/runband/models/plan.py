@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
+from runband.models.base import View
 from runband.models.report import Report
 
 
-class Range(BaseModel):
+class Range(View):
     low: int | float
     high: int | float
 
@@ -17,7 +18,7 @@ class Range(BaseModel):
         return cls(low=sum(r.low for r in ranges), high=sum(r.high for r in ranges))
 
 
-class Likely(BaseModel):
+class Likely(View):
     """What earlier jobs of the same kind used, scaled to this job's size, at today's prices."""
 
     calls: float = 0.0
@@ -28,7 +29,7 @@ class Likely(BaseModel):
     jobs: dict[str, int] = Field(description="The ids of those jobs, and each one's items.")
 
 
-class SampleRun(BaseModel):
+class SampleRun(View):
     """The job that was run to give the likely figures."""
 
     id: str
@@ -48,7 +49,7 @@ class SampleRun(BaseModel):
         )
 
 
-class Estimate(BaseModel):
+class Estimate(View):
     name: str
     calls: int = Field(description="The most calls that it can make.")
     input_tokens: Range = Field(

@@ -3,8 +3,9 @@
 from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
+from runband.models.base import View
 from runband.models.scopes import Scope
 from runband.models.status import Status
 from runband.trials import Outcome
@@ -12,19 +13,17 @@ from runband.trials import Outcome
 T = TypeVar("T")
 
 
-class Page(BaseModel, Generic[T]):
-    model_config = ConfigDict(defer_build=True)  # or each `Page[...]` is built at import
-
+class Page(View, Generic[T]):
     data: list[T]
     next: str | None = Field(description="The cursor of the next page, or null on the last.")
 
 
-class Progress(BaseModel):
+class Progress(View):
     done: int = Field(description="Trials that have an outcome.")
     total: int
 
 
-class TaskView(BaseModel):
+class TaskView(View):
     """One task of a suite."""
 
     name: str
@@ -35,7 +34,7 @@ class TaskView(BaseModel):
     progress: Progress
 
 
-class JobView(BaseModel):
+class JobView(View):
     id: str
     name: str
     status: Status
@@ -64,7 +63,7 @@ class JobView(BaseModel):
     task: str | None = Field(default=None, description="For a task's job: its name in the suite.")
 
 
-class UsageView(BaseModel):
+class UsageView(View):
     input_tokens: int
     output_tokens: int
     cached_tokens: int
@@ -73,13 +72,13 @@ class UsageView(BaseModel):
     device_seconds: float | None = Field(description="A local model's: its share of the device.")
 
 
-class ToolCallView(BaseModel):
+class ToolCallView(View):
     id: str
     name: str
     arguments: str = Field(description="As the model wrote them, which may not be valid JSON.")
 
 
-class CallView(BaseModel):
+class CallView(View):
     place: str = Field(description="Where the strategy made it; `judge…` for a grading.")
     kind: Literal["own", "judge", "probe"] = Field(
         default="own", description="Whose call it is. Only `own` calls answer the item."
@@ -90,7 +89,7 @@ class CallView(BaseModel):
     model: str
     messages: list[dict[str, Any]]
     reply: str | None = Field(description="Null when the call failed.")
-    tool_calls: list[ToolCallView] = []
+    tool_calls: list[ToolCallView] = Field(default=[])
     thinking: str = ""
     cut_off: bool = False
     refused: bool = False
@@ -104,7 +103,7 @@ class CallView(BaseModel):
     model_version: str | None = None
 
 
-class ToolView(BaseModel):
+class ToolView(View):
     place: str
     tool: str
     input: str
@@ -113,7 +112,7 @@ class ToolView(BaseModel):
     seconds: float
 
 
-class TrialView(BaseModel):
+class TrialView(View):
     item_id: str
     variant: str
     seed: int
@@ -165,7 +164,7 @@ class TrialView(BaseModel):
         return None if self.scores and self.rule is None and is_whole else self.answer
 
 
-class KeyView(BaseModel):
+class KeyView(View):
     id: str
     name: str
     project: str
