@@ -31,12 +31,18 @@ def test_a_job_at_its_budget_is_told_the_flag_that_raises_it(project):
     assert re.search(advice, project.runband("jobs").stdout)
 
 
-def test_demo_shows_where_steps_pay_and_where_they_only_cost(project):
+def test_demo_shows_on_one_screen_where_steps_pay_and_where_they_only_cost(project, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
     done = project.runband("demo")
     assert re.search(r"^variant +bills +tickets +mean", done.stdout, re.MULTILINE)
     assert re.search(r"^stepwise +\S+ better +\S+ unmeasured ", done.stdout, re.MULTILINE)
-    hint = re.search(r"Next: 'runband (.*?)'", done.stderr)[1]
-    assert "stepwise" in project.runband(*hint.split()).stdout
+    assert "Warning: In every task: The results come from the simulator" in done.stdout
+    lines = (done.stdout + done.stderr).splitlines()
+    assert len(lines) < 24 and max(map(len, lines)) <= 80  # the shell's prompt takes the last
+    report, replies, _ = (each.split() for each in re.findall(": +runband (.*)", done.stderr))
+    full = project.runband(*report).stdout
+    assert set(done.stdout.splitlines()) < set(full.splitlines())
+    assert "stepwise" in project.runband(*replies).stdout
 
 
 def test_demo_as_json_is_a_report_for_each_task(project):

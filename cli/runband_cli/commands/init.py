@@ -21,7 +21,8 @@ TEMPLATES = {"support": ("job.yaml", "tickets.jsonl", "grounded.txt")}
 
 def demo(as_json: AsJson = False) -> None:
     """Run a two-task study on the simulator. Needs no key."""
-    from runband.report.terminal import print_report
+    from runband.report.layout import report_layout
+    from runband.report.terminal import print_layout
     from runband_cli.render.progress import follow
 
     runner = connect()
@@ -29,11 +30,13 @@ def demo(as_json: AsJson = False) -> None:
         print_json_list([follow(partial(runner.run, job)) for job in JOBS])
         return
     report = follow(partial(runner.run, suite()))
-    print()
-    print_report(report, console())
-    print()
-    replies = f"runband items {report.tasks[0].job_id} --flipped"
-    say(f"Next: '{replies}' shows replies; 'runband init' starts your own.")
+    full = report_layout(report)
+    print_layout(full._replace(tables=full.tables[:1], verdicts=[]), console())  # one screen
+    say("")
+    say("'unmeasured' means that no difference was shown, not that there is none.")
+    say(f"The full report:     runband report {report.job.id}")
+    say(f"Replies that differ: runband items {report.tasks[0].job_id} --flipped")
+    say("A job of your own:   runband init")
 
 
 def init(
