@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, Update, delete, insert, select, update
 
 from runband.errors import NotFoundError
 from runband.store.database import from_json
@@ -68,15 +68,17 @@ def change(connection: Connection, key: int, **values: object) -> None:
 
 def change_if_unfired(connection: Connection, seen: ScheduleRow, **values: object) -> bool:
     """Change the schedule unless it is paused or has fired since it was read, and say whether."""
-    unfired = update(schedules).filter_by(key=seen.key, next_at=seen.next_at, paused_at=None)
-    return bool(connection.execute(unfired.values(values)).rowcount)
+    return bool(connection.execute(_if_unfired(seen).values(values)).rowcount)
 
 
 def claim(connection: Connection, seen: ScheduleRow, until: float) -> bool:
     """Claim a due tick, to spare others loading the same job. A lapsed claim loses nothing."""
-    unfired = update(schedules).filter_by(key=seen.key, next_at=seen.next_at, paused_at=None)
-    free = unfired.filter_by(claimed_until=seen.claimed_until)
+    free = _if_unfired(seen).filter_by(claimed_until=seen.claimed_until)
     return bool(connection.execute(free.values(claimed_until=until)).rowcount)
+
+
+def _if_unfired(seen: ScheduleRow) -> Update:
+    return update(schedules).filter_by(key=seen.key, next_at=seen.next_at, paused_at=None)
 
 
 def remove(connection: Connection, key: int) -> None:

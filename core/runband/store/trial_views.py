@@ -20,7 +20,7 @@ from runband.store.database import from_json, stream
 from runband.store.journal import CallRecord, Record, RecordKind, ToolRecord, TrialKey
 from runband.store.tables import trials
 from runband.text import digest
-from runband.trials import CHECK, Checked, Detail, Outcome, Spend
+from runband.trials import CHECK, Checked, Detail, Outcome, Spend, place_order
 
 POSITIONS_PER_QUERY = 1000
 
@@ -168,7 +168,7 @@ def _maker(call: CallRecord) -> tuple[str, str | None]:
 
 def _strategy_order(record: Record) -> tuple[bool, bool, list[tuple[int, str]]]:
     """The strategy's own calls by place, then the judges', and then the probes' calls."""
-    steps = [(len(step), step) for step in record.place.split(".")]
+    steps = place_order(record.place)
     if isinstance(record, ToolRecord):
         return False, False, steps
     return record.probe is not None, record.kind is not RecordKind.CALL, steps
