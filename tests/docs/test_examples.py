@@ -34,6 +34,8 @@ def test_the_tutorial_ends_in_an_alert(project, monkeypatch):
             for kind, text in blocks(ROOT / "docs/tutorial.md"):
                 if kind == "csv":
                     assert (runner.folder / "data.csv").read_text().startswith(text)
+                if kind == "text":
+                    assert " ".join(text.split()) in " ".join(runner.printed[-1].split())
                 runner.follow(kind, text)
             assert eventually(hook.events) == ["regression"]
     assert any("stepwise is better" in text for text in runner.printed)
