@@ -9,7 +9,8 @@ ADVICE = (
     "Install Chromium ('apt-get install chromium'), or set RUNBAND_TEST_BROWSER to the path of "
     "Chromium or Chrome."
 )
-NAMES = "chromium", "chromium-browser", "google-chrome"
+# The first is Chromium without its windows, which takes far less CPU.
+NAMES = "chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -27,4 +28,4 @@ def find() -> str | None:
 
 
 if __name__ == "__main__" and not find():
-    install("chromium fonts-dejavu-core", ADVICE)
+    install("chromium-headless-shell fonts-dejavu-core", ADVICE)

@@ -3,8 +3,7 @@
 import gc
 import json
 import os
-import shutil
-from contextlib import ExitStack, chdir, closing
+from contextlib import ExitStack, chdir
 from pathlib import Path
 from unittest import mock
 
@@ -18,10 +17,8 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 gc.set_threshold(20_000)
 
 import runband  # noqa: E402
-from runband.store.database import Database  # noqa: E402
-from runband.store.migrate import migrate  # noqa: E402
 from tests.processes import forking  # noqa: E402
-from tests.project import Project, figures  # noqa: E402
+from tests.project import Project, environment_without_settings, figures  # noqa: E402
 from tests.servers import running_provider  # noqa: E402
 
 pytest_plugins = ["tests.parts", "tests.progress", "tests.tiers"]
@@ -71,33 +68,12 @@ def forked_processes():
         yield
 
 
-@pytest.fixture(scope="session", autouse=True)
-def sqlite_template(tmp_path_factory):
-    """A new database in this process is a copy of one that was migrated, which is far quicker."""
-    template = tmp_path_factory.mktemp("template") / "runband.db"
-    with closing(Database.in_file(template)) as database:
-        migrate(database)
-
-    def copy_and_migrate(database):
-        if not (path := Path(database.engine.url.database)).exists():
-            shutil.copyfile(template, path)
-        migrate(database)
-
-    with mock.patch("runband.jobs.database.migrate", copy_and_migrate):
-        yield
-
-
 @pytest.fixture(scope="session")
 def shared():
     """The folder of public datasets and recordings."""
     if not SHARED.is_dir():
         pytest.skip("needs the public test data in ../shared/data")
     return SHARED
-
-
-def _environment_without_settings():
-    prefixes = "RUNBAND_", "OPENAI_", "ANTHROPIC_"
-    return {k: v for k, v in os.environ.items() if not k.startswith(prefixes) or "_TEST_" in k}
 
 
 @pytest.fixture(scope="session")
@@ -115,7 +91,7 @@ def reference_report(tmp_path_factory):
             with (
                 running_provider() as provider,
                 chdir(project.folder),
-                mock.patch.dict(os.environ, _environment_without_settings(), clear=True),
+                mock.patch.dict(os.environ, environment_without_settings(), clear=True),
             ):
                 project.use(provider, **settings)
                 known[name] = figures(runband.run(job))
@@ -127,7 +103,7 @@ def reference_report(tmp_path_factory):
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     """An empty folder to work in, with none of the developer's own settings."""
-    for name in os.environ.keys() - _environment_without_settings():
+    for name in os.environ.keys() - environment_without_settings():
         monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
     return Project(tmp_path)

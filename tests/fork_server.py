@@ -14,15 +14,20 @@ import socket
 import sys
 from contextlib import suppress
 
+from pydantic import BaseModel
+
 PACKAGES = (
     *("runband_worker", "runband_service", "runband_cli.commands", "runband_cli.render"),
-    *("runband.client", "runband.engine", "runband.report", "runband.store", "runband.regression"),
+    *("runband.answers", "runband.client", "runband.engine", "runband.regression"),
+    *("runband.report", "runband.store", "runband.strategies"),
 )
-"""Imported whole. None may start a thread, or import an extra."""
+"""Imported whole, but for `LEFT_OUT`. None may start a thread, or import an extra."""
+
+LEFT_OUT = {"runband.answers.symbolic"}
 
 MODULES = (
-    *("runband_cli.main", "runband.embedded", "runband.strategies.direct", "tests.provider"),
-    *("aiohttp", "alembic.command", "genai_prices", "psycopg", "rich.table", "uvloop"),
+    *("runband_cli.main", "runband.embedded", "runband.backends.openai", "tests.provider"),
+    *("genai_prices", "psycopg", "rich.table", "uvloop"),
     *("sqlalchemy.dialects.postgresql.psycopg", "sqlalchemy.dialects.sqlite"),
     *("celery.apps.worker", "kombu.transport.redis", "uvicorn.protocols.http.auto"),
 )
@@ -31,9 +36,18 @@ MODULES = (
 def import_all():
     for package in map(importlib.import_module, PACKAGES):
         for found in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-            importlib.import_module(found.name)
+            if found.name not in LEFT_OUT:
+                importlib.import_module(found.name)
     for name in MODULES:
         importlib.import_module(name)
+
+
+def build_models(base):
+    """Runband leaves this to each model's first use."""
+    for model in base.__subclasses__():
+        if model.__module__.startswith("runband"):
+            model.model_rebuild()
+        build_models(model)
 
 
 def serve(requests):
@@ -84,6 +98,7 @@ def run(command, cwd, env):
 if __name__ == "__main__":
     gc.disable()
     import_all()
+    build_models(BaseModel)
     gc.freeze()  # or each process would copy all the memory that its collector walks
     gc.enable()
     run(**supervise(*serve(socket.socket(fileno=int(sys.argv[1])))))

@@ -84,6 +84,11 @@ def resume(job_id="last", budget=None):
         return embedded.wait(embedded.resume(job_id, budget).id)
 
 
+def environment_without_settings():
+    prefixes = "RUNBAND_", "OPENAI_", "ANTHROPIC_"
+    return {k: v for k, v in os.environ.items() if not k.startswith(prefixes) or "_TEST_" in k}
+
+
 def set_timings(monkeypatch, **seconds):
     """Override fields of `runband.settings.Timings`, here and in processes started later."""
     monkeypatch.setenv("RUNBAND_TEST_TIMINGS", json.dumps(seconds))

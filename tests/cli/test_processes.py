@@ -1,13 +1,17 @@
 """Each command in a new process, where nothing that it needs has been imported for it."""
 
+import os
 import re
 import shlex
+import shutil
+from unittest import mock
 
 import pytest
 
 from tests.compatibility.surface import commands
-from tests.project import job_of, sums
+from tests.project import Project, environment_without_settings, job_of, sums
 from tests.schedules.helpers import YEARLY
+from tests.servers import running_provider
 
 JOB = job_of(sums(12), variants={"steps": {"strategy": "cot"}})
 PAUSES = job_of(sums(12), budget={"calls": 1})
@@ -63,16 +67,30 @@ def test_no_command_is_left_out():
     assert names - groups - long_running == ARGUMENTS.keys()
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("command", ARGUMENTS)
-def test_a_command_works_in_a_new_process(project, lab, command):
-    lab()
+def fill(project):
+    """Give every command something to work on."""
     project.write("job.yaml", JOB)
     project.runband("schedules", "apply", project.write("n.yaml", {"cron": YEARLY, "job": JOB}))
     for _ in range(2):  # a baseline, and a run to explain
         project.runband("schedules", "run", "n")
     project.runband("keys", "create", "first")
     project.runband("datasets", "push", "sums", project.write("rows.jsonl", sums(2)))
+
+
+@pytest.fixture(scope="module")
+def used_folder(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("used"))
+    with running_provider() as provider:
+        project.use(provider)
+        with mock.patch.dict(os.environ, environment_without_settings(), clear=True):
+            fill(project)
+        yield project.folder
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ARGUMENTS)
+def test_a_command_works_in_a_new_process(project, used_folder, command):
+    shutil.copytree(used_folder, project.folder, dirs_exist_ok=True)
     if command in ("cancel", "resume", "delete"):
         project.runband("run", project.write("job.yaml", PAUSES), status=4)
     done = project.runband(*command.split(), *shlex.split(ARGUMENTS[command]), process=True)
