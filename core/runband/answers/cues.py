@@ -68,7 +68,7 @@ class CueIndex:
     def find(self, lower: str) -> Iterator[tuple[int, int, Cue]]:
         """The start and end of each cue in a text in lower case."""
         words = self._ascii_words if lower.isascii() else self._by_word
-        for word in filter(lower.__contains__, words):
+        for word in [word for word in words if word in lower]:
             position = len(lower)
             for _ in range(_MAX_CUES):
                 if (position := lower.rfind(word, 0, position)) < 0:

@@ -179,10 +179,10 @@ class ShortAnswer(AnswerType):
 
     def _end_of_working(self, text: str) -> int:
         """Where an answer is stated in words. What comes before that is not the answer."""
-        for statement in statements(text, self._cue_index) if self.has_working else ():
-            worded = statement.follows is Follows.ANYTHING and any(map(str.isalpha, statement.line))
-            if worded and not statement.incidental:
-                return statement.after
+        if self.has_working:
+            for statement in statements(text, self._cue_index, incidental=False):
+                if statement.follows is Follows.ANYTHING and any(map(str.isalpha, statement.line)):
+                    return statement.after
         return 0
 
     def _read_stated(self, text: str, problem: Problem, *, cut_off: bool) -> tuple[str, int] | None:

@@ -19,8 +19,6 @@ class AnswerStatement(NamedTuple):
     """Whether the reply ends with it."""
     closing: bool
     """Whether it is the last line of the reply, or of a paragraph that is not the first."""
-    incidental: bool
-    """Whether it may be about something else, or only comment on the answer."""
 
 
 _ASIDE = re.compile(
@@ -47,8 +45,13 @@ RETRACTION = re.compile(
 MAX_LINE_LENGTH = 5_000
 
 
-def statements(text: str, cues: CueIndex, *, cut_off: bool = False) -> Iterator[AnswerStatement]:
-    """Yields statements last to first, with asides at the end. Skips "If the answer is 5"."""
+def statements(
+    text: str, cues: CueIndex, *, cut_off: bool = False, incidental: bool = True
+) -> Iterator[AnswerStatement]:
+    """Yields statements last to first, with asides at the end. Skips "If the answer is 5".
+
+    The `incidental` ones may be about something else, or only comment on the answer.
+    """
     lower = text.replace("İ", "I").lower()  # The one letter whose lower case is longer.
     found = sorted(cues.find(lower), key=itemgetter(0, 1), reverse=True)
     first = found[-1][0] if found else 0
@@ -67,11 +70,12 @@ def statements(text: str, cues: CueIndex, *, cut_off: bool = False) -> Iterator[
         # "The answer is correct" comments on an earlier answer, if there is one.
         if (comment := _COMMENTARY.match(line)) and (not comment["bare"] or start > first):
             continue
+        if not incidental and (comment or _is_aside(lower, start, cue_end)):
+            continue
         rest = text[after + len(line) : after + len(line) + 100]
         last = not rest.strip()
         closing = last or (start > 20 and rest.startswith("\n\n"))
-        incidental = bool(comment) or _is_aside(lower, start, cue_end)
-        yield AnswerStatement(start, after, line, cue.follows, last, closing, incidental)
+        yield AnswerStatement(start, after, line, cue.follows, last, closing)
 
 
 def _is_aside(lower: str, start: int, after: int) -> bool:

@@ -97,8 +97,9 @@ def thought(text: str) -> str:
 
 def _words_as_tags(text: str) -> str:
     for opening, family in _IN_WORDS:
-        opened = opening.match(text)
-        if family.is_unmistakable or (opened and family.closing in text):
+        if not (family.is_unmistakable or family.closing in text):
+            continue
+        if (opened := opening.match(text)) or family.is_unmistakable:
             text = text.replace(family.closing, "</think>")
             if opened:
                 text = f"<think>{text[opened.end() :]}"
