@@ -1,6 +1,7 @@
 """What a job's row cannot say: that its command has died, or that no worker is free for it."""
 
 import time
+from functools import cache, partial
 
 from runband.engine.status import reason_of_tasks
 from runband.models.status import ACTIVE, Reason, ReasonCode, Status
@@ -33,36 +34,45 @@ def orphans(connection: Connection) -> set[int]:
     return {job.key for job in jobs.active(connection, served=False) if is_orphan(connection, job)}
 
 
-def with_live_status(connection: Connection, job: JobRow, *, fleet: bool) -> JobRow:
-    """The job as users should see it. The connection must not be a snapshot."""
-    if is_orphan(connection, job):
-        return job.with_status(Status.PAUSED, ORPHANED)
-    if job.is_suite and job.status in ACTIVE:
-        return job.with_status(job.status, _what_tasks_wait_for(connection, job, fleet))
-    return _with_wait_for_worker(connection, job, fleet)
+class LiveStatus:
+    """Gives jobs as users should see them. The connection must not be a snapshot.
 
+    It reads the workers once, so that a page of jobs takes no query for each.
+    """
 
-def _what_tasks_wait_for(connection: Connection, suite: JobRow, fleet: bool) -> Reason | None:
-    active = [task for task in suites.tasks(connection, suite.key) if task.status in ACTIVE]
-    waiting = [
-        task
-        for task in (_with_wait_for_worker(connection, each, fleet) for each in active)
-        # Once a suite runs, its tasks may well take turns.
-        if task.reason and (task.reason != NOT_STARTED.text or suite.status == Status.QUEUED)
-    ]
-    return reason_of_tasks(waiting) if waiting else None
+    def __init__(self, connection: Connection, *, fleet: bool) -> None:
+        self._connection, self._fleet = connection, fleet
+        self._serving = cache(partial(workers.serving, connection))
+        self._any_outdated = cache(partial(workers.any_outdated, connection))
 
+    def of(self, job: JobRow) -> JobRow:
+        if is_orphan(self._connection, job):
+            return job.with_status(Status.PAUSED, ORPHANED)
+        if job.is_suite and job.status in ACTIVE:
+            return job.with_status(job.status, self._what_tasks_wait_for(job))
+        return self._with_wait_for_worker(job)
 
-def _with_wait_for_worker(connection: Connection, job: JobRow, fleet: bool) -> JobRow:
-    if fleet and job.served and job.status in ACTIVE and not workers.serving(connection, job.queue):
-        text = (
-            f"No live worker serves the '{job.queue}' queue. "
-            f"Start one: runband worker --queues {job.queue}"
-        )
-        return job.with_status(job.status, Reason(ReasonCode.NO_WORKER, text))
-    queued_at = job.waiting_since if job.served and job.status == Status.QUEUED else None
-    if fleet and queued_at and shards.any_deferred(connection, job.key):
-        return job.with_status(job.status, DEFERRED)
-    if queued_at and time.time() > queued_at + Timings.load().notice_delay:
-        return job.with_status(job.status, NOT_STARTED)
-    return job
+    def _what_tasks_wait_for(self, suite: JobRow) -> Reason | None:
+        tasks = suites.tasks(self._connection, suite.key)
+        waiting = [
+            task
+            for task in (self._with_wait_for_worker(t) for t in tasks if t.status in ACTIVE)
+            # Once a suite runs, its tasks may well take turns.
+            if task.reason and (task.reason != NOT_STARTED.text or suite.status == Status.QUEUED)
+        ]
+        return reason_of_tasks(waiting) if waiting else None
+
+    def _with_wait_for_worker(self, job: JobRow) -> JobRow:
+        if self._fleet and job.served and job.status in ACTIVE and not self._serving(job.queue):
+            text = (
+                f"No live worker serves the '{job.queue}' queue. "
+                f"Start one: runband worker --queues {job.queue}"
+            )
+            return job.with_status(job.status, Reason(ReasonCode.NO_WORKER, text))
+        if not (job.served and job.status == Status.QUEUED and job.waiting_since):
+            return job
+        if self._fleet and self._any_outdated() and shards.any_deferred(self._connection, job.key):
+            return job.with_status(job.status, DEFERRED)
+        if time.time() > job.waiting_since + Timings.load().notice_delay:
+            return job.with_status(job.status, NOT_STARTED)
+        return job

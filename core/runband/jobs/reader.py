@@ -63,8 +63,8 @@ class JobReader:
                 orphans=live_status.orphans(connection) if status else (),
                 text=text,
             )
-            shown = [self.with_live_status(connection, row) for row in rows[:limit]]
-            views = job_views.views(connection, shown)
+            live = live_status.LiveStatus(connection, fleet=self.fleet)
+            views = job_views.views(connection, [live.of(row) for row in rows[:limit]])
         return Page(data=views, next=str(rows[limit - 1].key) if len(rows) > limit else None)
 
     def report(self, job_id: str) -> Report:
@@ -121,7 +121,7 @@ class JobReader:
             )
 
     def with_live_status(self, connection: Connection, job: JobRow) -> JobRow:
-        return live_status.with_live_status(connection, job, fleet=self.fleet)
+        return live_status.LiveStatus(connection, fleet=self.fleet).of(job)
 
     def _find(self, connection: Connection, job_id: str) -> JobRow:
         return self.with_live_status(connection, jobs.find(connection, self.project, job_id))
