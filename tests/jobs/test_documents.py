@@ -15,7 +15,7 @@ from runband import limits
 from runband.documents.loading import parse_document
 from runband.documents.yaml_writer import to_yaml
 from runband.embedded import Embedded
-from runband.jobs.definitions import job_document
+from runband.jobs.definitions import editable_document, job_document
 from tests.datasets.files import CASES
 from tests.project import job_of, sums, trials_of
 
@@ -163,6 +163,17 @@ def test_rows_too_large_for_a_document_are_a_reason_or_for_a_schedule_an_upload(
     assert "id" in document["dataset"]
     runband.run(document)
     assert asked() == before
+
+
+def test_the_editor_gets_an_upload_of_many_rows_that_a_name_no_longer_gives(project, monkeypatch):
+    runband.run(job({"items": sums(40)}))
+    project.runband("datasets", "push", "sums", project.write("rows.jsonl", sums(50)))
+    project.runband("rescore", "last", "--dataset", json.dumps({"name": "sums"}))
+    with closing(Embedded()) as embedded, monkeypatch.context() as patch:
+        patch.setattr(limits, "DOCUMENT_BYTES", 1000)
+        document, problems = editable_document(embedded.service, "last")
+    assert not problems
+    assert runband.run(document).job.items == 40
 
 
 def test_a_schedule_follows_only_a_name_that_the_job_gave_no_version(project):

@@ -1,6 +1,7 @@
 """Inlines or uploads the files that a job names, so that a service can run it."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -26,11 +27,11 @@ def bundle_job(job: JobSource, upload: Upload) -> tuple[dict[str, Any], str]:
     for dataset in dataset_sections(document):
         if dataset.get("path") is not None and dataset.get("images"):
             with pack_with_pictures(DatasetSpec.model_validate(dataset)) as copy:
-                dataset["id"] = upload_file(copy, upload).id
+                dataset["id"] = upload(copy).id
             for key in ("path", "encoding", "columns", "rows"):  # the copy is plain JSONL
                 dataset.pop(key, None)
         elif (path := dataset.pop("path", None)) is not None:
-            dataset["id"] = upload_file(Path(path), upload_once).id
+            dataset["id"] = upload_dataset(Path(path), upload_once).id
     return document, name
 
 
@@ -41,12 +42,11 @@ def bundle_schedule(schedule: Mapping[str, Any], upload: Upload) -> dict[str, An
     return {**schedule, "job": bundle_job(job, upload)[0]}
 
 
-def upload_file(file: Path, upload: Upload) -> DatasetView:
-    try:
-        if not file.is_file():
-            from runband.datasets.source import path_advice
+def upload_dataset(file: Path, upload: Upload) -> DatasetView:
+    """Upload the file that a job's `dataset.path` names."""
+    from runband.datasets.source import path_advice, require_file
 
+    with suppress(OSError):  # which `require_file` reports
+        if not file.exists():
             raise InputError(f"{file.name}: there is no file at {file}. {path_advice(file)}.")
-        return upload(file)
-    except OSError as error:
-        raise InputError(f"{file}: the file cannot be read ({error.strerror}).") from None
+    return upload(require_file(file))

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from pydantic import BaseModel, ValidationError
 
-from runband.client.bundle import bundle_job, bundle_schedule, upload_file
+from runband.client.bundle import bundle_job, bundle_schedule, upload_dataset
 from runband.client.function_models import name_functions, refuse_function
 from runband.client.plan_sample import sample_job
 from runband.client.polling import Watcher, poll_until_stopped
@@ -65,7 +65,9 @@ class Client:
 
     def upload(self, path: str | PathLike[str], *, inspect: bool = True) -> DatasetView:
         """Upload a dataset file. With `inspect`, the service reads it for `rows` and `columns`."""
-        return upload_file(Path(path), partial(self._upload, inspect=inspect))
+        from runband.datasets.source import require_file
+
+        return self._upload(require_file(path), inspect=inspect)
 
     def dataset(self, dataset_id: str) -> DatasetView:
         """Describe an uploaded dataset."""
@@ -263,7 +265,7 @@ class Client:
         refuse = refuse_function("a service runs its jobs in another")
         body = load_rescore(name_functions(given, refuse), log.warning).document()
         if (path := body.get("dataset", {}).pop("path", None)) is not None:
-            body["dataset"]["id"] = upload_file(Path(path), self._upload).id
+            body["dataset"]["id"] = upload_dataset(Path(path), self._upload).id
         return self._post(JobView, _at("jobs", job_id, "rescore"), body)
 
     def review(self, job_id: str, check: str | None = None, limit: int | None = None) -> Review:

@@ -23,7 +23,7 @@ from runband.datasets.warning_log import WarningLog
 from runband.documents.loading import validate
 from runband.errors import InputError
 from runband.items import Item
-from runband.jobs.uploads import UploadStore
+from runband.jobs.dataset_store import DatasetStore
 from runband.text import to_json
 
 MAX_ROWS, MAX_BYTES = 200, 200_000
@@ -94,7 +94,7 @@ def source_of(section: Mapping[str, Any]) -> dict[str, Any]:
     return {key: section[key] for key in (*SOURCE_KEYS, *LAYOUT_KEYS) if key in section}
 
 
-def preview_dataset(uploads: UploadStore, section: Mapping[str, Any]) -> DatasetPreview:
+def preview_dataset(uploads: DatasetStore, section: Mapping[str, Any]) -> DatasetPreview:
     """Reads an upload, a named dataset or inline rows. A fault is given as the `error`."""
     preview = DatasetPreview()
     try:

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from runband.datasets.source import require_file
@@ -17,7 +15,6 @@ from runband.spec.load import dataset_sections
 from runband.store import budgets, jobs, suites
 from runband.store.database import Connection
 from runband.store.jobs import JobRow
-from runband.text import to_json
 
 _FIRST_KEYS = "name", "tags", "dataset", "tasks", "answer", "checks", "model", "seeds", "variants"
 
@@ -32,7 +29,14 @@ def job_document(service: JobService, job_id: str, *, for_schedule: bool = False
         for part, definition in parts.items():
             holder = _holder(document, job, part)
             with service.opener() as open_dataset:
-                stored = StoredDatasets(service, part, definition, open_dataset, for_schedule)
+                stored = StoredDatasets(
+                    service,
+                    part,
+                    definition,
+                    open_dataset,
+                    may_upload=for_schedule,
+                    follows=for_schedule,
+                )
                 stored.require_pools()
                 holder["dataset"] = stored.own()
             if for_schedule and holder["dataset"].get("name") and not job.is_suite:
@@ -73,17 +77,15 @@ def editable_document(service: JobService, job_id: str) -> tuple[dict[str, Any],
     job, _, parts = _stored(service, job_id)
     document, problems = written_document(service, job_id), []
     for part, definition in parts.items():
-        # As for a schedule, a large copy is uploaded. But no name is followed to a newer version.
-        may_upload = not definition.dataset.get("followed")
         try:
             with service.opener() as open_dataset:
-                own = StoredDatasets(service, part, definition, open_dataset, may_upload).own()
+                own = StoredDatasets(service, part, definition, open_dataset, may_upload=True).own()
         except InputError as error:
             problems.append(f"Job {part.id} cannot run again on the same items: {error}")
             continue
         own.pop("followed", None)
         if rows := own.pop("items", None):
-            own = {"id": _upload(service, rows, f"{part.id}.jsonl"), **own}
+            own = {"id": service.uploads.add_rows(rows, f"{part.id}.jsonl").id, **own}
         _holder(document, job, part)["dataset"] = own
     return document, problems
 
@@ -109,13 +111,6 @@ def _holder(document: dict[str, Any], job: JobRow, part: JobRow) -> dict[str, An
 
 def _ordered(document: dict[str, Any]) -> dict[str, Any]:
     return {key: document[key] for key in (*_FIRST_KEYS, *document) if key in document}
-
-
-def _upload(service: JobService, rows: list[dict[str, Any]], filename: str) -> str:
-    with TemporaryDirectory(prefix="runband-") as folder:
-        path = Path(folder, filename)
-        path.write_bytes(b"".join(to_json(row) + b"\n" for row in rows))
-        return service.uploads.add(path, filename, inspect=True).id
 
 
 def _with_versions(

@@ -4,19 +4,10 @@ from runband.engine import suite_budget
 from runband.engine.budget import over_budget
 from runband.engine.status import change_status
 from runband.errors import ConflictError
-from runband.models.status import ACTIVE, ENDED, Reason, ReasonCode, Status
+from runband.jobs.refusals import refuse_if_pinned, refuse_if_purged, refuse_if_served_and_active
+from runband.models.status import ACTIVE, Reason, ReasonCode, Status
 from runband.spec.budget import Budget
-from runband.store import (
-    batch_jobs,
-    batches,
-    budgets,
-    jobs,
-    outcomes,
-    owners,
-    schedules,
-    shards,
-    suites,
-)
+from runband.store import batch_jobs, budgets, jobs, outcomes, owners, shards, suites
 from runband.store.database import Connection
 from runband.store.jobs import JobRow
 
@@ -76,44 +67,3 @@ def update_budget_reason(connection: Connection, job: JobRow, budget: Budget) ->
                 reason = over_budget(unit, new[unit])
             jobs.change(connection, job.key, reason=reason.text, reason_field=reason.field)
             jobs.put_report(connection, job.key, None)
-
-
-def refuse_if_task(connection: Connection, job: JobRow, purpose: str) -> None:
-    if suite := job.suite and jobs.get(connection, job.suite):
-        raise ConflictError(
-            f"Job {job.id} cannot be {purpose} by itself: it is task '{job.task}' of suite "
-            f"{suite.id}. Give the suite's id."
-        )
-
-
-def refuse_if_served_and_active(job: JobRow) -> None:
-    if job.served and job.status in ACTIVE:
-        raise ConflictError(
-            f"Job {job.id} is already {job.status}. Follow it with 'runband follow {job.id}', or "
-            "cancel it first."
-        )
-
-
-def refuse_if_batches_open(connection: Connection, job: JobRow) -> None:
-    """Deleting such a job would leave its batches running, and what they bill uncounted."""
-    if any(batches.of_job(connection, part.key) for part in suites.parts(connection, job)):
-        advice = "Cancel it first, and wait for them to stop."
-        if job.status in ENDED:
-            advice = "Try again once they have stopped, which may take some minutes."
-            advice += "" if job.served else f" 'runband cancel {job.id}' waits for that."
-        raise ConflictError(f"Job {job.id} still has batches at its provider. {advice}")
-
-
-def refuse_if_purged(job: JobRow, purpose: str) -> None:
-    if job.purged:
-        raise ConflictError(
-            f"Job {job.id} cannot be {purpose}: its replies are past 'retention_days', and gone."
-        )
-
-
-def refuse_if_pinned(connection: Connection, job: JobRow, purpose: str) -> None:
-    if name := schedules.pinned_by(connection, job.key):
-        raise ConflictError(
-            f"Job {job.id} cannot be {purpose}: it is the baseline of schedule '{name}'. Pin "
-            f"another first, with 'runband schedules pin {name} ID'."
-        )

@@ -10,13 +10,7 @@ from runband.errors import ConflictError, InputError
 from runband.jobs.review_order import unlabelled
 from runband.jobs.review_trials import JobUnderReview, Step, baselines_of, refuse_unless_at_rest
 from runband.limits import BYTES_PER_PAGE
-from runband.models.review import (
-    MAX_LABELS,
-    REVIEW_SIZE,
-    Labelled,
-    Labels,
-    Review,
-)
+from runband.models.review import MAX_LABELS, REVIEW_SIZE, Labelled, Labels, Review
 from runband.models.status import Status
 from runband.spec.outline import Outline
 from runband.store import jobs, labels, suites, summaries

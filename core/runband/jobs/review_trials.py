@@ -5,13 +5,10 @@ from typing import NamedTuple
 from runband.errors import ConflictError, InputError
 from runband.intake.validation import at_key, error_prefix
 from runband.items import Item
-from runband.jobs import resuming
+from runband.jobs.refusals import refuse_if_purged
 from runband.jobs.review_form import Answer, ReviewForm
 from runband.jobs.review_order import is_shown_first, sample, trial_id, trial_of
-from runband.models.review import (
-    GivenLabel,
-    ReviewTrial,
-)
+from runband.models.review import GivenLabel, ReviewTrial
 from runband.models.status import ACTIVE, Status
 from runband.report.study import Label
 from runband.spec.metrics import ACCURACY
@@ -122,7 +119,7 @@ def baselines_of(outline: Outline) -> dict[int, int]:
 
 
 def refuse_unless_at_rest(connection: Connection, job: JobRow) -> None:
-    resuming.refuse_if_purged(job, "labelled")
+    refuse_if_purged(job, "labelled")
     if job.status in ACTIVE:  # the trials so far are no random sample of its trials
         raise ConflictError(
             f"Job {job.id} cannot be labelled before it has ended. Let it finish, or cancel it."

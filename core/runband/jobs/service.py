@@ -18,11 +18,11 @@ from runband.intake.rescoring import Rescoring
 from runband.intake.storing import Intake
 from runband.intake.suite_storing import store_suite
 from runband.intake.validation import cap_warnings, check_runnable, error_prefix, unpriced
-from runband.jobs import resuming
+from runband.jobs import refusals, resuming
+from runband.jobs.dataset_store import DatasetStore
 from runband.jobs.exports import ExportLog
 from runband.jobs.review import Reviews, forget_labels_before_resume
 from runband.jobs.trial_reader import TrialReader
-from runband.jobs.uploads import UploadStore
 from runband.logs import log
 from runband.models.export import ChainPage
 from runband.models.plan import Plan, SampleRun
@@ -63,7 +63,7 @@ class JobService(TrialReader):
     ) -> None:
         super().__init__(database, project, fleet=fleet)
         self.config, self.made_by = config, made_by
-        self.uploads = UploadStore(database, project)
+        self.uploads = DatasetStore(database, project)
         self.exports = ExportLog(database, project)
         self.reviews = Reviews(database, project)
         self._owner, self._wake = owner, wake
@@ -118,30 +118,15 @@ class JobService(TrialReader):
             tasks = job.tasks if isinstance(job, Suite) else ()
             request = digest([idempotency[1], [*job.variants, *tasks]]).hex()
             origin = origin._replace(idempotency_key=idempotency[0], request_digest=request)
-        if earlier := self._submitted_before(origin):
-            return earlier
-        self.check(job, source, served=origin.owner is None, here=not self.fleet)
-        try:
-            if isinstance(job, Suite):
-                job = self.uploads.with_versions(job)  # once, so that all tasks get the same
-                open_task = partial(self.task_intake, job, source, warnings)
-                key = store_suite(self.database, origin, job, open_task)
-            else:
-                with self.intake(job, source, warnings) as intake:
-                    key = intake.store(self.database, origin)
-        except IntegrityError:
-            if earlier := self._submitted_before(origin):  # it won a race
-                return earlier
-            raise
-        return self._queued(key)
+        return self._queue_once(origin, partial(self._store, origin, job, source, warnings))
 
     def resume(self, job_id: str, budget: Budget | Mapping[str, float] | None = None) -> JobView:
         """Queue what a stopped job has left to do, its `error` trials included."""
         job = self._find_whole(job_id, "resumed")
         ceilings = validate(Budget, budget, "budget") if budget else None
         owner = None if self._owner is None or (self.fleet and job.served) else self._owner.id
-        resuming.refuse_if_served_and_active(job)
-        resuming.refuse_if_purged(job, "resumed")
+        refusals.refuse_if_served_and_active(job)
+        refusals.refuse_if_purged(job, "resumed")
         definitions, here = self._definitions(job), owner is not None or not self.fleet
         for part, definition in definitions.items():
             with error_prefix(source := _source_of(job, part)):
@@ -191,26 +176,13 @@ class JobService(TrialReader):
         if idempotency_key:
             request = digest([job.id, changes.document()]).hex()
             origin = origin._replace(idempotency_key=idempotency_key, request_digest=request)
-        if earlier := self._submitted_before(origin):
-            return earlier
-        resuming.refuse_if_purged(job, "rescored")
-        rescoring = Rescoring(self.database, job, changes)
-        judges = judges_only(rescoring.experiment)
-        self.check(judges, f"Job {job.id}", served=origin.owner is None, here=not self.fleet)
-        warnings = [*warnings, *cap_warnings(judges, self.config(), self.project)]
-        try:
-            with self.opener() as open_dataset:
-                key = rescoring.store(origin, Catalog(self.config()), open_dataset, warnings)
-        except IntegrityError:
-            if earlier := self._submitted_before(origin):  # it won a race
-                return earlier
-            raise
-        return self._queued(key)
+        store = partial(self._store_rescored, origin, job, changes, warnings)
+        return self._queue_once(origin, store)
 
     def cancel(self, job_id: str) -> JobView:
         with self.database.writing() as connection:
             job = jobs.find(connection, self.project, job_id)
-            resuming.refuse_if_task(connection, job, "cancelled")
+            refusals.refuse_if_task(connection, job, "cancelled")
             moved = change_status(connection, job.key, Status.CANCELLED)
         had_batches = self.stop_batches(job)
         view = self.job(job.id)
@@ -240,12 +212,12 @@ class JobService(TrialReader):
     def delete(self, job_id: str) -> JobView:
         with self.database.writing() as connection:
             job = jobs.find(connection, self.project, job_id)
-            resuming.refuse_if_task(connection, job, "deleted")
+            refusals.refuse_if_task(connection, job, "deleted")
             job = self.with_live_status(connection, jobs.require(jobs.lock(connection, job.key)))
             if job.status in ACTIVE:
                 raise ConflictError(f"Job {job.id} is {job.status}. Cancel it first.")
-            resuming.refuse_if_pinned(connection, job, "deleted")
-            resuming.refuse_if_batches_open(connection, job)
+            refusals.refuse_if_pinned(connection, job, "deleted")
+            refusals.refuse_if_batches_open(connection, job)
             (view,) = job_views.views(connection, [job])
             jobs.remove(connection, job.key)
         return view
@@ -257,7 +229,7 @@ class JobService(TrialReader):
         from runband.jobs.chains import chain_page
 
         job = self.find_with_trials(job_id)
-        resuming.refuse_if_purged(job, "exported")
+        refusals.refuse_if_purged(job, "exported")
         return chain_page(self.database, job, variant, cursor)
 
     def record_export(self, job_id: str, questions: list[str]) -> JobView:
@@ -302,7 +274,7 @@ class JobService(TrialReader):
     def _find_whole(self, job_id: str, purpose: str) -> JobRow:
         job = self.find(job_id)
         with self.database.reading() as connection:
-            resuming.refuse_if_task(connection, job, purpose)
+            refusals.refuse_if_task(connection, job, purpose)
         return job
 
     def _definitions(self, job: JobRow) -> dict[JobRow, Definition]:
@@ -312,6 +284,38 @@ class JobService(TrialReader):
     def _origin(self) -> Origin:
         owner = None if self._owner is None or self.fleet else self._owner.id
         return Origin(self.project, owner, self.made_by)
+
+    def _store(self, origin: Origin, job: Job | Suite, source: str, warnings: Sequence[str]) -> int:
+        self.check(job, source, served=origin.owner is None, here=not self.fleet)
+        if isinstance(job, Suite):
+            job = self.uploads.with_versions(job)  # once, so that all tasks get the same
+            open_task = partial(self.task_intake, job, source, warnings)
+            return store_suite(self.database, origin, job, open_task)
+        with self.intake(job, source, warnings) as intake:
+            return intake.store(self.database, origin)
+
+    def _store_rescored(
+        self, origin: Origin, job: JobRow, changes: Rescore, warnings: Sequence[str]
+    ) -> int:
+        refusals.refuse_if_purged(job, "rescored")
+        rescoring = Rescoring(self.database, job, changes)
+        judges = judges_only(rescoring.experiment)
+        self.check(judges, f"Job {job.id}", served=origin.owner is None, here=not self.fleet)
+        warnings = [*warnings, *cap_warnings(judges, self.config(), self.project)]
+        with self.opener() as open_dataset:
+            return rescoring.store(origin, Catalog(self.config()), open_dataset, warnings)
+
+    def _queue_once(self, origin: Origin, store: Callable[[], int]) -> JobView:
+        """The job that has the origin's idempotency key, or else the one that `store` makes."""
+        if earlier := self._submitted_before(origin):
+            return earlier
+        try:
+            key = store()
+        except IntegrityError:
+            if earlier := self._submitted_before(origin):  # it won a race
+                return earlier
+            raise
+        return self._queued(key)
 
     def _queued(self, key: int) -> JobView:
         with self.database.reading() as connection:

@@ -34,7 +34,11 @@ _NOT_FOR_COPIES = (*SOURCE_KEYS, *LAYOUT_KEYS, "limit", "sample", "split")
 
 
 class StoredDatasets:
-    """Each method raises `InputError`, with the reason, if nothing gives the same rows."""
+    """Each method raises `InputError`, with the reason, if nothing gives the same rows.
+
+    With `may_upload`, a copy that is too large for a job's document is uploaded. With `follows`, a
+    named dataset that the job gave no version is to be read at its newest, whatever that holds.
+    """
 
     def __init__(
         self,
@@ -42,11 +46,13 @@ class StoredDatasets:
         job: JobRow,
         definition: Definition,
         open_dataset: DatasetOpener,
-        for_schedule: bool,
+        *,
+        may_upload: bool,
+        follows: bool = False,
     ) -> None:
         self._uploads, self._database = service.uploads, service.database
         self._job, self._definition = job, definition
-        self._open, self._for_schedule = open_dataset, for_schedule
+        self._open, self._may_upload, self._follows = open_dataset, may_upload, follows
 
     def own(self) -> dict[str, Any]:
         """The job's `dataset` as it was written, or else with the job's own copy of the rows."""
@@ -99,8 +105,9 @@ class StoredDatasets:
             return False  # inline rows are stored only as items
         spec = validate(DatasetSpec, written, "")
         if self._uploads.stored(spec) is None:
-            return not (self._for_schedule and spec.images) and self._gives_the_items(spec)
-        is_followed = spec.followed and self._for_schedule
+            # An upload would leave its pictures behind.
+            return not (self._may_upload and spec.images) and self._gives_the_items(spec)
+        is_followed = spec.followed and self._follows
         return is_followed or not self._definition.rescored_from or self._gives_the_items(spec)
 
     def _copy(self, keys: dict[str, Any], cause: str) -> dict[str, Any] | None:
@@ -113,7 +120,7 @@ class StoredDatasets:
                     file.write(to_json(row := _as_row(item, keys)) + b"\n")
                     if fits := file.tell() < limits.DOCUMENT_BYTES:
                         rows.append(([*map(int, re.findall("[0-9]+", item.where))], row))
-                    elif not self._for_schedule:
+                    elif not self._may_upload:
                         raise InputError(
                             f"{cause}, and its {self._job.item_count:,} items are too large for a "
                             f"job's {limits.DOCUMENT_BYTES // limits.MIB} MiB."

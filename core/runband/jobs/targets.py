@@ -160,7 +160,9 @@ class TargetMender:
         if self.source:
             return self.definition.dataset
         with self._service.opener() as open_dataset:
-            stored = StoredDatasets(self._service, self._job, self.definition, open_dataset, True)
+            stored = StoredDatasets(
+                self._service, self._job, self.definition, open_dataset, may_upload=True
+            )
             return stored.copy("This job's dataset is not stored")
 
     @property
@@ -183,7 +185,8 @@ class TargetMender:
     ) -> DatasetVersion | None:
         """None if the name is no longer at `newest`. A new name starts with the old file."""
         name = newest.name if newest else name
-        views = [self._upload(path, base.filename) for path in ([new] if newest else [old, new])]
+        paths = [new] if newest else [old, new]
+        views = [self._uploads.add_unchecked(path, base.filename) for path in paths]
         keys = [self._uploads.find(view.id).key for view in views]
         with self._service.database.writing() as connection:
             number = dataset_versions.last_number(connection, self._project, name)
@@ -206,8 +209,3 @@ class TargetMender:
         if newest is None and self.newest() is None:
             raise InputError(f"Other rows are named {excerpt(name)}. Choose another name.", "name")
         return None
-
-    def _upload(self, path: Path, filename: str) -> DatasetView:
-        with suppress(InputError):  # some files are read only with a job's keys
-            return self._uploads.add(path, filename, inspect=True)
-        return self._uploads.add(path, filename, inspect=False)

@@ -162,10 +162,7 @@ def _upload(service: JobService, file: UploadFile | str | None) -> Source | None
         path, filename = Path(folder, "upload"), file.filename[:255]
         with path.open("wb") as copy:
             shutil.copyfileobj(file.file, copy)
-        try:
-            view = service.uploads.add(path, filename, inspect=True)
-        except InputError:  # the preview says why, and the job may yet say how to read it
-            view = service.uploads.add(path, filename, inspect=False)
+        view = service.uploads.add_unchecked(path, filename)  # the preview shows any fault
     return Source("id", view.id, view.filename)
 
 
