@@ -1,5 +1,9 @@
-"""A job of a million trials on a fleet, while 50 clients submit and poll."""
+"""A job of a million trials on a fleet, while 50 clients submit and poll.
 
+python -m benchmarks.million [--items 100000]
+"""
+
+import argparse
 import asyncio
 import random
 import time
@@ -27,7 +31,7 @@ STORED_BYTES = """SELECT sum(pg_total_relation_size(name))
 
 async def crowd(url, large, workers):
     """Each client asks about once a second, until the large job ends."""
-    seconds, errors, peak, status = [], [], 0, "queued"
+    seconds, errors, peak, status = {"GET": [], "POST": []}, [], 0, "queued"
 
     async def ask(session, method, path, **body):
         started = time.monotonic()
@@ -36,7 +40,7 @@ async def crowd(url, large, workers):
                 answer = await response.json()
         except (aiohttp.ClientError, TimeoutError) as error:
             return errors.append(error)
-        seconds.append(time.monotonic() - started)
+        seconds[method].append(time.monotonic() - started)
         return answer
 
     async def client(chance):
@@ -66,6 +70,11 @@ def seconds_to_compute_a_report(database_url, job_id):
         return time.monotonic() - started
 
 
+def percentiles(seconds):
+    half, most = numpy.quantile(seconds, [0.5, 0.99]) * 1e3
+    return f"half within {half:.0f} ms, 99% within {most:.0f} ms"
+
+
 def measure(items=ITEMS):
     with (
         running_provider() as provider,
@@ -87,8 +96,17 @@ def measure(items=ITEMS):
     yield "upload to report", f"{took:.0f} s"
     yield "the worker's peak memory", f"{peak / 1e6:.0f} MB"
     yield "computing its report", f"{computing:.1f} s"
+    every = seconds["GET"] + seconds["POST"]
     yield (
         f"{CLIENTS} clients meanwhile",
-        f"{len(errors)} errors in {len(seconds):,} requests, "
-        f"99% within {numpy.quantile(seconds, 0.99) * 1e3:.0f} ms",
+        f"{len(errors)} errors in {len(every):,} requests, {percentiles(every)}",
     )
+    yield "their polls", percentiles(seconds["GET"])
+    yield "their submissions", percentiles(seconds["POST"])
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--items", type=int, default=ITEMS, help="each has ten trials")
+    for row in measure(parser.parse_args().items):
+        print(*row, sep=": ")
