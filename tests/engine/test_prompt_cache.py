@@ -141,9 +141,9 @@ def test_a_model_that_never_caches_is_no_longer_waited_for():
         first, rest = await entering(cache, 1 + prompt_cache.MAX_MISSES)
         cache.record(first, uncached)
         for use in await asyncio.gather(*rest):
-            assert cache.applies_to(request(LONG, "q"))
+            assert cache.applies_to(request(LONG, "q"), len(LONG) // 4)
             cache.record(use, uncached)
-        assert not cache.applies_to(request(LONG, "q"))
+        assert not cache.applies_to(request(LONG, "q"), len(LONG) // 4)
 
     asyncio.run(asyncio.wait_for(run(), 30))
 
@@ -216,7 +216,7 @@ def test_marks_that_a_server_refuses_are_dropped():
     cache, asked = PromptCache(), request(LONG, "q", marks=(1,))
     assert not cache.refused(asked, Failure(Fault.TRANSIENT, "overloaded"))
     assert cache.refused(asked, Failure(Fault.PERMANENT, "cache_control: Extra inputs"))
-    assert not (asked.cache_marks or cache.applies_to(asked))
+    assert not (asked.cache_marks or cache.applies_to(asked, len(LONG) // 4))
 
 
 @pytest.mark.parametrize(

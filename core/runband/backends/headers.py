@@ -32,11 +32,14 @@ _MISTRAL = {
 _PROJECT_TOKENS = [f"x-ratelimit-{part}-project-tokens" for part in _PARTS]
 _GENERIC = [f"x-ratelimit-{part}" for part in _PARTS]
 _PER_MINUTE = [*_ANTHROPIC.items(), *_MISTRAL.items(), ("tokens", _PROJECT_TOKENS)]
+_LIMIT_NAMES = [named for _, (named, _, _) in (*_OPENAI.items(), *_PER_MINUTE)]
 
 
 def read_limits(headers: Headers) -> Limits:
     """The per-minute limits that the headers announce, by unit."""
-    limits = {}
+    limits: dict[str, float] = {}
+    if not any(map(headers.get, _LIMIT_NAMES)):  # as from most self-hosted servers
+        return limits
     for unit, (named, remaining, reset) in _OPENAI.items():
         if (limit := _number(headers.get(named))) and limit >= 1:
             period = _number(headers.get(f"x-ratelimit-renewalperiod-{unit}")) or 60  # Azure

@@ -4,7 +4,10 @@ import asyncio
 from collections import defaultdict
 from functools import partial
 
+from runband.backends.prices import BATCH
+from runband.calls import Usage
 from runband.engine.engine import Engine
+from runband.engine.model_caller import ModelCaller
 from runband.store.journal import CallRecord, CallResult, TrialKey, reusable
 
 DIGESTS_PER_QUERY = 500
@@ -20,14 +23,20 @@ class ReplyCache:
         self._digests: set[bytes] = set()
         self._query: asyncio.Task[Found] | None = None
 
-    async def find(self, digest: bytes, origin: str, trial: TrialKey) -> CallResult | None:
+    async def find(
+        self, digest: bytes, caller: ModelCaller, trial: TrialKey, is_batched: bool = False
+    ) -> CallResult | None:
+        """A reply of the caller's model, marked as reused, with the cost that it would have now."""
         if self._query is None or len(self._digests) >= DIGESTS_PER_QUERY:
             self._digests = set()
             self._query = asyncio.create_task(self._fetch(self._digests))
         self._digests.add(digest)
-        found = (await asyncio.shield(self._query)).get((digest, origin))
+        if not (found := (await asyncio.shield(self._query)).get((digest, caller.model.identity))):
+            return None
         # Duplicated items make the same request, and each should keep its own reply.
-        return max(found, key=partial(_same_item_and_variant, trial)).result if found else None
+        result = max(found, key=partial(_same_item_and_variant, trial)).result
+        usage = result.usage and _billed_as(result.usage, is_batched)
+        return result._replace(cost_usd=caller.cost(usage), reused=True)
 
     async def _fetch(self, digests: set[bytes]) -> Found:
         if digests is self._digests:
@@ -36,6 +45,13 @@ class ReplyCache:
         for call in await self._engine.read(reusable, self._job, self._project, digests):
             found[call.digest, call.origin].append(call)
         return found
+
+
+def _billed_as(usage: Usage, is_batched: bool) -> Usage:
+    """A reused reply's usage as this job would be billed, so that its variants' costs compare."""
+    if is_batched == (usage.service_tier == BATCH):
+        return usage
+    return usage._replace(service_tier=BATCH if is_batched else None)
 
 
 def _same_item_and_variant(trial: TrialKey, call: CallRecord) -> tuple[bool, bool]:

@@ -6,8 +6,7 @@ from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from runband.answers import Match
-from runband.backends.prices import BATCH
-from runband.calls import CallFailed, Reply, Request, Usage
+from runband.calls import CallFailed, Reply, Request
 from runband.engine.batching.pending import CHANGED_PROMPT, pending_call
 from runband.engine.identity import request_digest
 from runband.items import Item, Message
@@ -124,20 +123,21 @@ class LiveContext:
 
     async def _send(self, call: Call, kind: RecordKind, read: Reader | None = None) -> Reply:
         position, _, run = self.key
+        settings, purpose = call.settings, call.purpose
         # Without the check's name, so that a renamed judge finds its replies in the cache.
         place = CHECK + call.place.rpartition(".")[2] if kind is RecordKind.CHECK else call.place
         request = Request(
             model="",
             messages=call.messages,
-            sampling=call.settings.sampling_for(self.problem),
-            seed=seed_at(self.seed, place) if call.purpose == "generation" else 0,
+            sampling=settings.sampling_for(self.problem),
+            seed=seed_at(self.seed, place) if purpose == "generation" else 0,
             item=self.item,
             position=position,
             recording=call.sample * len(self._job.experiment.seeds) + run,
             logprobs=call.logprobs,
             first_token=call.first_token,
-            default_temperature=call.settings.has_default_temperature,
-            purpose=call.purpose,
+            default_temperature=settings.has_default_temperature,
+            purpose=purpose,
         )
         stored = self._journal.find_call(self.key, call.place)
         if self._job.definition.rescored_from and kind is RecordKind.CALL:
@@ -164,32 +164,30 @@ class LiveContext:
         read: Reader | None,
     ) -> CallResult:
         """The call's result: from the journal, else from the cache, else from the model."""
-        caller = self._job.callers[call.settings.model or ""]
+        job = self._job
+        caller = job.callers[call.settings.model or ""]
         model, result = caller.model, None
         request.model = model.model
         asked = request_digest(request, model.columns)
         if stored and stored.digest == asked:
             # A batch's replies reach the journal before any check has read them.
-            if read and self._job.batched and stored.result.error is None:
+            if read and job.batched and stored.result.error is None:
                 if (as_read := _as_read(stored.result, read)).error is not None:
                     self._journal.add_call(stored._replace(result=as_read))
                 return as_read
             return stored.result
-        if self._job.cache and not model.capabilities.recorded:  # that reply comes from the item
+        may_batch = bool(job.batched) and request.purpose == "generation"
+        if job.cache and not model.capabilities.recorded:  # that reply comes from the item
+            is_batched = may_batch and job.batches_now(model.name)
             with self._stop_signal:
-                result = await self._job.cache.find(asked, model.identity, self.key)
-        may_batch = bool(self._job.batched) and call.purpose == "generation"
+                result = await job.cache.find(asked, caller, self.key, is_batched)
         if result is None:
             if may_batch and self._is_batched(model.name, has_changed=stored is not None):
                 place = self.key, call.place, asked
                 about = kind, self._probe, model.name, caller.price
-                raise self.shard.suspend(pending_call(self._job.row.key, place, *about, request))
-            tally = self._job.charges.tally(account_of(*self.key[:2], kind, self._probe))
+                raise self.shard.suspend(pending_call(job.row.key, place, *about, request))
+            tally = job.charges.tally(account_of(*self.key[:2], kind, self._probe))
             result = await caller.call(request, self._stop_signal, tally)
-        else:
-            is_batched = may_batch and self._job.batches_now(model.name)
-            usage = result.usage and _billed_as(result.usage, is_batched)
-            result = result._replace(cost_usd=caller.cost(usage), reused=True)
         if read:
             result = _as_read(result, read)
         where = self.key, call.place, asked, model.identity
@@ -206,13 +204,6 @@ class LiveContext:
             self.shard.live_trials.add(self.key)
             self.warn(CHANGED_PROMPT)
         return self.key not in self.shard.live_trials
-
-
-def _billed_as(usage: Usage, is_batched: bool) -> Usage:
-    """A reused reply's usage as this job would be billed, so that its variants' costs compare."""
-    if is_batched == (usage.service_tier == BATCH):
-        return usage
-    return usage._replace(service_tier=BATCH if is_batched else None)
 
 
 def _as_read(result: CallResult, read: Reader) -> CallResult:

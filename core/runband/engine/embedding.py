@@ -122,10 +122,9 @@ async def embed(shard: "ShardRun", call: EmbeddingCall, position: int) -> list[s
     asked = request_digest(request, model.columns)
     if job.cache:
         with shard.stop_signal:
-            result = await job.cache.find(asked, model.identity, embeddings.KEY)
+            result = await job.cache.find(asked, caller, embeddings.KEY)
     if result and result.reply and "vectors" in result.reply.output:
         vectors: list[str] = result.reply.output["vectors"]
-        result = result._replace(cost_usd=caller.cost(result.usage), reused=True)
     else:
         result = await caller.call(request, shard.stop_signal, job.charges.tally(EMBEDDING_ACCOUNT))
         if result.reply is None:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+from runband.backends.prices import BATCH
 from runband.spec.job import Experiment
 from runband.spec.outline import scoring_of
 from runband.store.journal import SECONDS_DIGITS, CallResult
@@ -30,7 +31,7 @@ class Measurer:
         if variant in self._fixed_seconds:
             return self._fixed_seconds[variant]
         for call in calls.values():
-            if call.usage and call.usage.service_tier == "batch":
+            if call.usage and call.usage.service_tier == BATCH:
                 return None
         # Rounded as the journal has them, so that a resumed trial gets the same.
         if len(calls) == 1:

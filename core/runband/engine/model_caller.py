@@ -37,6 +37,20 @@ class _Blocked(Exception):
     """An outage began while the call waited for its budget or its quota."""
 
 
+@dataclass(slots=True)
+class _Call:
+    """What all of one call's attempts share."""
+
+    request: Request
+    attempts: Attempts
+    worst: Amount
+    """What each attempt reserves of the budget."""
+    demand: Demand
+    tally: Tally
+    stop_signal: StopSignal
+    cache_use: CacheUse | None = None
+
+
 @dataclass(eq=False)
 class ModelCaller:
     """Makes one job's calls to one model."""
@@ -58,7 +72,7 @@ class ModelCaller:
     def __post_init__(self) -> None:
         self._first_backoff = Timings.load().first_backoff
         self.is_priced = self.price is not None or self.model.usd_per_hour is not None
-        self._last_answered: tuple[Request, Tally] | None = None
+        self._last_answered: _Call | None = None
         has_cache = self.model.kind in KINDS_WITH_PROMPT_CACHE
         self._prompt_cache = PromptCache(self.price) if has_cache else None
         self._pricing = CallPricing(self.model, self.price)
@@ -74,64 +88,54 @@ class ModelCaller:
 
     async def call(self, request: Request, stop_signal: StopSignal, tally: Tally) -> CallResult:
         """Make the call. Raises `Stopped` if the job stops before it has a result."""
-        if not (self._prompt_cache and self._prompt_cache.applies_to(request)):
-            return await self._call(request, stop_signal, tally, None)
-        use = None
-        try:
+        read = likely_input_tokens(request.messages, request.sampling)
+        cache, use = self._prompt_cache, None
+        if cache and cache.applies_to(request, read):
             with stop_signal:  # before it takes any budget or quota
-                use = await self._prompt_cache.enter(request)
-            return await self._call(request, stop_signal, tally, use)
-        finally:
-            if use:
-                use.release()
-
-    async def _call(
-        self, request: Request, stop_signal: StopSignal, tally: Tally, use: CacheUse | None
-    ) -> CallResult:
-        call = Attempts(request.position, singled_out=self.failed_before())
-        worst = self._pricing.worst_case(request)
-        self.breaker.calls.add(call)
+                use = await cache.enter(request)
+        attempts = Attempts(request.position, singled_out=self.failed_before())
+        self.breaker.calls.add(attempts)
         try:
+            worst = self._pricing.worst_case(request)
+            demand = Demand(read, request.sampling.max_tokens)
+            call = _Call(request, attempts, worst, demand, tally, stop_signal, use)
             while True:
-                if self.breaker.blocks(call):
+                if self.breaker.blocks(attempts):
                     with stop_signal:
-                        await self.breaker.wait(call)
+                        await self.breaker.wait(attempts)
                 try:
-                    result, seconds = await self._attempt(
-                        request, stop_signal, call, worst, tally, use
-                    )
+                    result, seconds, cost = await self._attempt(call)
                 except _Blocked:
                     continue
-                cost = self.cost(result.usage, request)
-                self.meter.count(self.model.name, result, seconds, cost)
-                if use and self._prompt_cache:
-                    self._prompt_cache.record(use, result)
-                    if isinstance(result, Failure) and self._prompt_cache.refused(request, result):
+                if cache and use:
+                    cache.record(use, result)
+                    if isinstance(result, Failure) and cache.refused(request, result):
                         continue
                 if isinstance(result, Reply):
-                    self.breaker.replied(call)
-                    self._last_answered = request, tally
+                    self.breaker.replied(attempts)
+                    self._last_answered = call
                     return CallResult(result, None, result.usage, seconds, cost)
                 with stop_signal:
-                    if not await self._worth_retrying(result, call, worst):
+                    if not await self._worth_retrying(result, attempts, worst):
                         cost = self.cost(result.usage or Usage(0, 0), request)
                         return CallResult(None, result.message, result.usage, seconds, cost)
                 request.attempt += 1
                 await self._send_control(stop_signal, probe_seconds=seconds)
         finally:
-            self.breaker.leave(call)
+            self.breaker.leave(attempts)
+            if use:
+                use.release()
 
     async def _send_control(self, stop_signal: StopSignal, probe_seconds: float) -> None:
         """Repeat an answered request if the breaker asks for that. Its reply is not kept."""
-        if self._last_answered is None:
+        if (last := self._last_answered) is None:
             return
-        request, tally = self._last_answered
-        if (control := self.breaker.start_control(request.position, probe_seconds)) is None:
+        if (control := self.breaker.start_control(last.request.position, probe_seconds)) is None:
             return
         try:
-            worst = self._pricing.worst_case(request)
-            result, seconds = await self._attempt(request, stop_signal, control, worst, tally)
-            self.meter.count(self.model.name, result, seconds, self.cost(result.usage, request))
+            worst = self._pricing.worst_case(last.request)
+            call = _Call(last.request, control, worst, last.demand, last.tally, stop_signal)
+            result, _, _ = await self._attempt(call)
             if isinstance(result, Reply):
                 self.breaker.control_replied(control)
         except _Blocked:
@@ -139,64 +143,57 @@ class ModelCaller:
         finally:
             self.breaker.leave(control)
 
-    def _may_retry(self, failure: Failure, call: Attempts) -> bool:
+    def _may_retry(self, failure: Failure, attempts: Attempts) -> bool:
         """Whether a failure that is not yet counted will surely be retried."""
         if failure.fault is Fault.PERMANENT:
             return False
-        used = 0 if failure.fault is Fault.RATE_LIMITED else call.faults
-        return used < self.retries or self.breaker.excuses(call)
+        used = 0 if failure.fault is Fault.RATE_LIMITED else attempts.faults
+        return used < self.retries or self.breaker.excuses(attempts)
 
-    async def _worth_retrying(self, failure: Failure, call: Attempts, worst: Amount) -> bool:
+    async def _worth_retrying(self, failure: Failure, attempts: Attempts, worst: Amount) -> bool:
         """Wait as long as the next attempt should, or stop the job if none can succeed."""
         if failure.fault is Fault.FATAL:
             self.pause(Reason(ReasonCode.PROVIDER_REFUSED, f"{self.model.name}: {failure}"))
             raise Stopped
         if failure.fault is Fault.PERMANENT:
-            self.breaker.answered(call)
+            self.breaker.answered(attempts)
             return False
-        self.breaker.failed(call, failure)
+        self.breaker.failed(attempts, failure)
         for budget in self.budgets if failure.maybe_billed or failure.usage else ():
             self.breaker.delay_probe(partial(budget.probe_gap, worst))
-        if self.breaker.excuses(call):
+        if self.breaker.excuses(attempts):
             return True
         if failure.fault is Fault.RATE_LIMITED:
             return self.retries > 0  # the limiter does the waiting
-        if call.faults > self.retries:
-            return await self.breaker.wait(call)
-        backoff = min(MAX_BACKOFF, self._first_backoff * 2 ** (call.faults - 1))
+        if attempts.faults > self.retries:
+            return await self.breaker.wait(attempts)
+        backoff = min(MAX_BACKOFF, self._first_backoff * 2 ** (attempts.faults - 1))
         await asyncio.sleep(max(failure.retry_after or 0.0, backoff * random.uniform(0.5, 1)))
         return True
 
-    async def _attempt(
-        self,
-        request: Request,
-        stop_signal: StopSignal,
-        call: Attempts,
-        worst: Amount,
-        tally: Tally,
-        use: CacheUse | None = None,
-    ) -> tuple[Reply | Failure, float]:
-        """Send the call once, and charge it however that ends."""
-        reserved, last_sent = [], call.serial
+    async def _attempt(self, call: _Call) -> tuple[Reply | Failure, float, float | None]:
+        """Send the call once, and charge it however that ends. Gives its seconds and cost too."""
+        request, worst, tally = call.request, call.worst, call.tally
+        reserved, last_sent = [], call.attempts.serial
         used: Amount | None = None
         try:
             for budget in self.budgets:
-                with stop_signal:
+                with call.stop_signal:
                     await budget.reserve(worst, request.position)
                     reserved.append(budget)
-            sending = partial(self._sending, tally, worst, use)
-            result, seconds = await self._within_quota(request, stop_signal, call, sending)
-            used = self._used(result, call)
+            result, seconds = await self._within_quota(call)
             usage = result.usage
+            cost = self.cost(usage, request)
+            used = self._used(result, call.attempts, cost)
             is_unusual = usage and (usage.service_tier or usage.region)
             if usage and is_unusual and self._pricing.note_tier(usage, request):
                 tally.unpriced = True
-                self.meter.count_unconfirmed(
-                    self.model.name, self.cost(usage) or 0.0
-                )  # for the cap
-            return result, seconds
+                # So that it counts against the project's cap.
+                self.meter.count_unconfirmed(self.model.name, self.cost(usage) or 0.0)
+            self.meter.count(self.model.name, result, seconds, cost)
+            return result, seconds, cost
         finally:
-            if call.serial == last_sent:
+            if call.attempts.serial == last_sent:
                 used = NOTHING
             else:
                 tally.close(worst, used)
@@ -205,60 +202,55 @@ class ModelCaller:
             for budget in reserved:
                 budget.settle(worst, used or worst)
 
-    def _sending(self, tally: Tally, worst: Amount, use: CacheUse | None) -> None:
-        tally.open(worst, self.is_priced)
-        if use:
-            use.sending()
-
-    async def _within_quota(
-        self, request: Request, stop_signal: StopSignal, call: Attempts, sending: Callable[[], None]
-    ) -> tuple[Reply | Failure, float]:
+    async def _within_quota(self, call: _Call) -> tuple[Reply | Failure, float]:
         if self.limiter is None:
-            if stop_signal.is_set:
+            if call.stop_signal.is_set:
                 raise Stopped
-            return await self._send(request, call, sending)
+            return await self._send(call)
         queue = self.limiter.queue(self.model.model, self.model.limits)
-        read = likely_input_tokens(request.messages, request.sampling)
-        demand = Demand(read, request.sampling.max_tokens)
-        with stop_signal:
+        with call.stop_signal:
             serial = await self.limiter.acquire(
-                queue, self.share, demand, retry=request.attempt > 0
+                queue, self.share, call.demand, retry=call.request.attempt > 0
             )
         try:
-            result, seconds = await self._send(request, call, sending)
+            result, seconds = await self._send(call)
             if isinstance(result, Reply):
                 queue.record_reply(result)
             elif result.fault is Fault.RATE_LIMITED and (result.retry_after or 0) <= MAX_HOLD:
-                queue.record_rate_limit(serial, demand, result)
+                queue.record_rate_limit(serial, call.demand, result)
             return result, seconds
         finally:
             self.limiter.release()
 
-    async def _send(
-        self, request: Request, call: Attempts, sending: Callable[[], None]
-    ) -> tuple[Reply | Failure, float]:
-        if self.breaker.blocks(call):
+    async def _send(self, call: _Call) -> tuple[Reply | Failure, float]:
+        breaker = self.breaker
+        if breaker.blocks(call.attempts):
             raise _Blocked
         started = time.monotonic()
-        self.breaker.streak.sending(call)
-        sending()
-        self.breaker.in_flight += 1
+        breaker.streak.sending(call.attempts)
+        call.tally.open(call.worst, self.is_priced)
+        if call.cache_use:
+            call.cache_use.sending()
+        breaker.in_flight += 1
         try:
-            return await self.backend.complete(request), time.monotonic() - started
+            return await self.backend.complete(call.request), time.monotonic() - started
         except Failure as failure:
             return failure, time.monotonic() - started
         finally:
-            self.breaker.in_flight -= 1
+            breaker.in_flight -= 1
 
-    def _used(self, result: Reply | Failure, call: Attempts) -> Amount | None:
+    def _used(
+        self, result: Reply | Failure, attempts: Attempts, cost: float | None
+    ) -> Amount | None:
         """What an attempt used, or None if it may have been billed and gave no usage."""
         if (usage := result.usage) is None:
             if isinstance(result, Reply) or result.maybe_billed:
                 return None
-            if result.fault is Fault.FATAL or self._may_retry(result, call):
+            if result.fault is Fault.FATAL or self._may_retry(result, attempts):
                 return NOTHING
             usage = Usage(0, 0)
+        if cost is None:  # a tier with no price counts as the standard one
+            cost = self.cost(usage) or 0.0
         tokens = usage.input_tokens + usage.output_tokens
         is_refusal = isinstance(result, Failure) and result.fault is Fault.RATE_LIMITED
-        calls = 0 if is_refusal and self.retries else 1
-        return {"usd": self.cost(usage) or 0.0, "tokens": tokens, "calls": calls}
+        return {"usd": cost, "tokens": tokens, "calls": 0 if is_refusal and self.retries else 1}

@@ -85,9 +85,8 @@ class PromptCache:
         self._prefixes: OrderedDict[int, _Prefix] = OrderedDict()
         self._misses = 0
 
-    def applies_to(self, request: Request) -> bool:
-        is_long = likely_input_tokens(request.messages, request.sampling) >= self.min_tokens
-        return is_long and request.purpose == "generation"
+    def applies_to(self, request: Request, input_tokens: int) -> bool:
+        return input_tokens >= self.min_tokens and request.purpose == "generation"
 
     async def enter(self, request: Request) -> CacheUse:
         """Set the request's marks, and wait for any call that is writing one of its prefixes.

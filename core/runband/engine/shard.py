@@ -53,7 +53,10 @@ class ShardRun:
         self._finished: set[TrialKey] = set()
         self._unprepared: dict[TrialKey, list[ExampleGenerator]] = {}
         self._unembedded: set[str] = set()
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks: dict[asyncio.Task[None], int] = {}
+        """Each task under way, and its most calls in flight."""
+        self._is_idle = asyncio.Event()
+        self._is_idle.set()
 
     async def run(self) -> None:
         """Finish the shard, or hand it back with all that was done before it was stopped."""
@@ -72,8 +75,7 @@ class ShardRun:
                 await self._launch(works)
             if not preparing:  # the other shards must wait for the examples
                 self.launched.set()
-            if self._tasks:
-                await asyncio.wait(self._tasks)
+            await self._is_idle.wait()
             if self.job.budget:
                 await self.job.budget.return_unused()
             size = len(self._items) * self.job.experiment.trials_per_item
@@ -86,6 +88,7 @@ class ShardRun:
             self.launched.set()
             self.abandon()
             del self.job.shards[self.lease]
+            self._items = []  # the shard is in a reference cycle, which is collected only later
 
     def abandon(self) -> None:
         """Stop the shard, and cancel even its calls in flight."""
@@ -134,8 +137,7 @@ class ShardRun:
         calls = (((embeddings.KEY,), partial(embed, at), 1) for at in sorted(self._unembedded))
         async with self.job.launching:
             await self._launch(calls)
-        if self._tasks:
-            await asyncio.wait(self._tasks)
+        await self._is_idle.wait()
         if not self.stop_signal.is_set:
             await self.job.recorder.flush()
             await self.job.engine.read(self._load)
@@ -206,9 +208,15 @@ class ShardRun:
             if self.stop_signal.is_set:
                 return
             task = asyncio.create_task(self._guarded(keys, work))
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
-            self.job.semaphore.acquire(task, at_once)
+            task.add_done_callback(self._ended)
+            self._tasks[task] = at_once
+            self._is_idle.clear()
+            self.job.semaphore.acquire(at_once)
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        self.job.semaphore.release(self._tasks.pop(task))
+        if not self._tasks:
+            self._is_idle.set()
 
     async def _guarded(
         self, keys: Sequence[TrialKey], work: Callable[[], Coroutine[Any, Any, None]]

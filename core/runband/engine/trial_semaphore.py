@@ -37,12 +37,9 @@ class TrialSemaphore:
             self._admitted_item = self._waiting_item
             self._opened.set()
 
-    def acquire(self, trial: asyncio.Task[None], calls: int) -> None:
-        calls = min(calls, self._most_for_one)
+    def acquire(self, calls: int) -> None:
+        self._free -= min(calls, self._most_for_one)
 
-        def release(_: object) -> None:
-            self._free += calls
-            self._opened.set()
-
-        self._free -= calls
-        trial.add_done_callback(release)
+    def release(self, calls: int) -> None:
+        self._free += min(calls, self._most_for_one)
+        self._opened.set()

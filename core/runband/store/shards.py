@@ -5,13 +5,24 @@ from enum import StrEnum
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, case, exists, func, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, case, exists, func, select, update
 
 from runband.store.bulk import insert_rows
 from runband.store.journal import PREPARATION
 from runband.store.tables import items, shards, trials
 
 TRIALS_PER_SHARD = 400
+
+# Built once, since that costs more than running it, which every write of a recorder does.
+_ADVANCE = (
+    update(shards)
+    .where(*(shards.c[name] == bindparam(f"held_{name}") for name in ("job", "number", "fence")))
+    .values(
+        trials_done=bindparam("done"),
+        state=bindparam("new_state"),
+        deaths=case((shards.c.trials_done < bindparam("done"), 0), else_=shards.c.deaths),
+    )
+)
 
 
 class ShardState(StrEnum):
@@ -109,10 +120,9 @@ def claim_shard(connection: Connection, *which: Any, **values: object) -> Lease 
 
 def advance(connection: Connection, lease: Lease, trials_done: int, state: ShardState) -> bool:
     """Record a holder's progress, and say whether the shard is still theirs."""
-    held = update(shards).filter_by(job=lease.job, number=lease.number, fence=lease.fence)
-    deaths = case((shards.c.trials_done < trials_done, 0), else_=shards.c.deaths)
-    progress = held.values(trials_done=trials_done, state=state, deaths=deaths)
-    return bool(connection.execute(progress).rowcount)
+    held = {"held_job": lease.job, "held_number": lease.number, "held_fence": lease.fence}
+    progress = {"done": trials_done, "new_state": state}
+    return bool(connection.execute(_ADVANCE, held | progress).rowcount)
 
 
 def take_back(connection: Connection, job: int) -> None:
