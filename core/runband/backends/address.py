@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from runband.backends.config import NOT_A_URL, AnthropicConfig, OpenAIConfig, is_url
 from runband.backends.credentials import read_api_key
+from runband.backends.kinds import AnthropicConfig, OpenAIConfig
+from runband.backends.urls import NOT_A_URL, is_url
 from runband.errors import InputError
 
 _AZURE_OPENAI = (

@@ -9,18 +9,25 @@ from urllib.parse import quote, urlsplit
 from runband.backends import anthropic_messages, cache_marks, streams
 from runband.backends.address import Address
 from runband.backends.api_backend import ApiBackend, Outgoing
-from runband.backends.config import AnthropicConfig
 from runband.backends.endpoint import Endpoint
 from runband.backends.faults import ProviderError
+from runband.backends.kinds import AnthropicConfig
 from runband.backends.schemas import anthropic_schema
 from runband.backends.tool_turns import add_tools, sent_functions
-from runband.backends.wire import Json, given_settings, mapping, refuse_overlap, sampling_fields
+from runband.backends.wire import (
+    SYSTEM_ROLES,
+    Json,
+    given_settings,
+    mapping,
+    refuse_overlap,
+    sampling_fields,
+)
 from runband.backends.workarounds import Workaround, Workarounds, without_default_temperature
 from runband.calls import Request, Sampling
 from runband.errors import InputError
 
 if TYPE_CHECKING:
-    from runband.backends.batches import AnthropicBatches
+    from runband.backends.batch_anthropic import AnthropicBatches
 
 _FIRST_VERSION_WITHOUT_SAMPLING = "2026-10-21"
 _OLD_VERSION_ON_VERTEX = "vertex-2023-10-16"
@@ -56,7 +63,7 @@ class AnthropicBackend(ApiBackend):
 
     @cached_property
     def batches(self) -> "AnthropicBatches":
-        from runband.backends.batches import AnthropicBatches
+        from runband.backends.batch_anthropic import AnthropicBatches
 
         return AnthropicBatches(self)
 
@@ -141,8 +148,7 @@ def _body(request: Request, with_budget: bool) -> Json:
         **sampling_fields(sampling, "stop_sequences"),
         **(sampling.params or {}),
     }
-    roles = anthropic_messages.SYSTEM_ROLES
-    if system := [turn["content"] for turn in request.messages if turn["role"] in roles]:
+    if system := [turn["content"] for turn in request.messages if turn["role"] in SYSTEM_ROLES]:
         body["system"] = "\n\n".join(system)
     output: Json = {}
     if sampling.output_schema is not None:

@@ -4,6 +4,7 @@ from typing import Any
 
 from runband.backends.tool_turns import is_plain, read_call, sent_turns
 from runband.backends.wire import (
+    SYSTEM_ROLES,
     ErrorInBody,
     Json,
     UnreadableReply,
@@ -16,7 +17,6 @@ from runband.backends.wire import (
 from runband.calls import Reply, Request
 from runband.items import Message
 
-SYSTEM_ROLES = ("system", "developer")
 _SIGNED = ("thinking", "redacted_thinking")
 
 

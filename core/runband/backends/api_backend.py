@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 from runband.backends.address import Address
-from runband.backends.config import ApiConfig
 from runband.backends.endpoint import Endpoint, ProviderFailure, ReplyReader
 from runband.backends.faults import ProviderError
+from runband.backends.kinds import ApiConfig
 from runband.backends.tool_turns import offers_functions, with_own_names
 from runband.backends.wire import Json
 from runband.backends.workarounds import (
@@ -22,7 +22,7 @@ from runband.backends.workarounds import (
 from runband.calls import Failure, Fault, Reply, Request
 from runband.text import digest
 
-MOST_UNSTREAMED_TOKENS = 4096
+MAX_UNSTREAMED_TOKENS = 4096
 _NO_FUNCTIONS = re.compile(r"not support (tool|function)|support tool use|tool-choice|--jinja")
 _EFFORT_FIELDS = ("thinking", "reasoning", "effort")
 _NO_LOGPROBS = (
@@ -108,7 +108,7 @@ class ApiBackend(ABC):
         while True:
             stream = self._stream
             if stream is None:
-                long = request.sampling.max_tokens > MOST_UNSTREAMED_TOKENS
+                long = request.sampling.max_tokens > MAX_UNSTREAMED_TOKENS
                 stream = long and "no_stream" not in workarounds
             call = self._outgoing(as_sent(request, workarounds), workarounds, stream)
             settings = self._blamed(request, call.body)

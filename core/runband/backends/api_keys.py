@@ -1,7 +1,6 @@
 """Keeps an API key that expires up to date, from the operator's file or command."""
 
 import asyncio
-import logging
 import os
 import shutil
 import signal
@@ -12,14 +11,13 @@ from pathlib import Path
 
 from runband.calls import Failure, Fault
 from runband.errors import InputError
+from runband.logs import log
 
 RENEW_INTERVAL = 300.0
 RETRY_INTERVAL = 15.0
 READ_TIMEOUT = 30.0
 MAX_KEY_BYTES = 2**14
 _REWRITE_PAUSE = 0.2
-
-log = logging.getLogger(__name__)
 
 
 class ExpiringKey:

@@ -12,6 +12,7 @@ from urllib.parse import quote
 from runband.backends.batch_api import LineResult
 from runband.backends.batch_lines import MAX_RESULT_BYTES, split_lines
 from runband.backends.endpoint import ProviderFailure
+from runband.backends.prices import BATCH
 from runband.backends.wire import Json, mapping, parse, string, too_long_failure
 from runband.calls import Failure, Fault, Reply, Request, Usage
 
@@ -224,7 +225,7 @@ class BatchClient(ABC):
 
 
 def _in_batch(usage: Usage | None) -> Usage | None:
-    return usage and usage._replace(service_tier="batch")
+    return usage and usage._replace(service_tier=BATCH)
 
 
 def _clock_lead(date: str) -> float:

@@ -27,8 +27,6 @@ def encode_line(custom_id: str, fields: Json) -> bytes:
 class Upload(aiohttp.Payload):
     """A body of lines, each with the token before its `custom_id`. It can be sent again."""
 
-    _autoclose = True
-
     def __init__(
         self, token: str, lines: Sequence[bytes], frame: tuple[str, str, str], content_type: str
     ) -> None:
@@ -36,12 +34,20 @@ class Upload(aiohttp.Payload):
         if not lines or not all(line.startswith(_START) for line in lines):
             raise ValueError("A batch needs at least one line, and only those that `line` made.")
         super().__init__(lines, content_type=content_type)
-        self._start, self._frame = _START + f"{token}-".encode(), frame
-        self._size = sum(map(len, self._pieces()))
+        self._lines, self._start, self._frame = lines, _START + f"{token}-".encode(), frame
+        self._length = sum(map(len, self._pieces()))
+
+    @property
+    def size(self) -> int:
+        return self._length
+
+    @property
+    def autoclose(self) -> bool:
+        return True
 
     def _pieces(self) -> Iterator[bytes]:
         before, between, after = map(str.encode, self._frame)
-        for index, line in enumerate(self._value):
+        for index, line in enumerate(self._lines):
             yield (between if index else before) + self._start + line[len(_START) :]
         yield after
 

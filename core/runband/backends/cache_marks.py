@@ -6,13 +6,13 @@ A body shares its turns with the request, so whatever is changed is copied first
 import re
 from typing import Any
 
+from runband.backends.wire import SYSTEM_ROLES
 from runband.calls import Request
 from runband.text import digest, to_json
 
 FUNCTIONS = -1
 """In `cache_marks`: the prefix that ends with the functions, before any message."""
 
-_SYSTEM_ROLES = ("system", "developer")
 _GPT = re.compile(r"gpt-(\d)(?:\.(\d+))?(?!\d)")
 _FIRST_GPT_WITH_MARKS = (5, 6)
 
@@ -22,7 +22,7 @@ def mark_anthropic(body: dict[str, Any], request: Request) -> None:
     if not request.cache_marks or _has_own(request, "cache_control"):
         return
     mark, messages = {"cache_control": {"type": "ephemeral"}}, request.messages
-    systems = [n for n, turn in enumerate(messages) if turn["role"] in _SYSTEM_ROLES]
+    systems = [n for n, turn in enumerate(messages) if turn["role"] in SYSTEM_ROLES]
     for index in request.cache_marks:
         if index == FUNCTIONS:
             if tools := body.get("tools"):
@@ -74,12 +74,12 @@ def _mark_turn(
     if not isinstance(turns, list):
         return False
     earlier = sum(
-        turn["content"] == text and turn["role"] not in _SYSTEM_ROLES
+        turn["content"] == text and turn["role"] not in SYSTEM_ROLES
         for turn in request.messages[:index]
     )
-    is_system = request.messages[index]["role"] in _SYSTEM_ROLES
+    is_system = request.messages[index]["role"] in SYSTEM_ROLES
     for at, turn in enumerate(turns):
-        if (turn.get("role") in _SYSTEM_ROLES) != is_system:
+        if (turn.get("role") in SYSTEM_ROLES) != is_system:
             continue
         content = turn.get("content")
         blocks = [{"type": kind, "text": content}] if isinstance(content, str) else content or []

@@ -7,12 +7,16 @@ from typing import Any, cast
 from runband.backends.address import resolve_address
 from runband.backends.base import Backend, Capabilities, ScoringBackend
 from runband.backends.body import CARRY_MESSAGES, BodyTemplate
-from runband.backends.config import (
+from runband.backends.config import Config
+from runband.backends.credentials import without_credentials
+from runband.backends.functions import GivenFunctions, check_name
+from runband.backends.hf.device import LocalBackend
+from runband.backends.hf.settings import source_of
+from runband.backends.kinds import (
     BUILT_IN,
     KINDS,
     AnthropicConfig,
     BackendConfig,
-    Config,
     HfConfig,
     HttpConfig,
     OpenAIConfig,
@@ -22,10 +26,6 @@ from runband.backends.config import (
     SimConfig,
     with_gemini_defaults,
 )
-from runband.backends.credentials import without_credentials
-from runband.backends.functions import GivenFunctions, check_name
-from runband.backends.hf.device import LocalBackend
-from runband.backends.hf.settings import source_of
 from runband.backends.plugins import PluginBackend
 from runband.backends.prices import Price, published_price
 from runband.backends.python import PythonBackend

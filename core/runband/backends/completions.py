@@ -15,7 +15,7 @@ from runband.backends.wire import (
 from runband.calls import Failure, Fault, Reply, Request
 from runband.items import verbatim_text
 
-MOST_STOPS = 4
+MAX_STOPS = 4
 _NEXT_TURN = "\nUser:"
 
 
@@ -33,7 +33,7 @@ def body(request: Request) -> Json:
         texts = [labels.get(turn["role"], "") + turn["content"] for turn in turns]
         if turns[-1]["role"] != "assistant":
             texts.append("Assistant:")
-        if len(stop := sampling.stop or []) < MOST_STOPS:  # or the model writes both sides
+        if len(stop := sampling.stop or []) < MAX_STOPS:  # or the model writes both sides
             fields["stop"] = [*stop, _NEXT_TURN]
     return {"model": request.model, "prompt": "\n\n".join(texts), **fields}
 

@@ -14,6 +14,18 @@ _SECRET_NAME = re.compile(r"key|token|secret|passw|auth|^sig|^code$", re.IGNOREC
 _QUOTED_KEY = re.compile(r"\bsk-[\w*.-]{8,}|\b[\w-]{2,40}\*{4,}[\w-]{2,}")
 
 
+def is_variable_name(value: object) -> bool:
+    """Whether a value looks like an environment variable's name, and not like an API key.
+
+    Keys such as `hf_…` are valid names too, but have mixed case or a long random run.
+    """
+    return (
+        isinstance(value, str)
+        and re.fullmatch(r"[A-Z_][A-Z0-9_]*|[a-z_][a-z0-9_]*", value) is not None
+        and max(map(len, value.split("_"))) < 20
+    )
+
+
 def read_api_key(variable: str, backend: str) -> str:
     key = os.environ.get(variable, "").strip()
     if not key:

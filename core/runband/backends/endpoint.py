@@ -9,12 +9,12 @@ import aiohttp
 
 from runband import limits
 from runband.backends.address import Address
-from runband.backends.config import ApiConfig, OpenAIConfig
 from runband.backends.connection import Connection, Login, Response
 from runband.backends.credentials import Redactor
 from runband.backends.event_stream import read_events
 from runband.backends.faults import ProviderError, classify, read_provider_error
 from runband.backends.headers import Headers, read_limits, read_retry_after, read_token_charge
+from runband.backends.kinds import ApiConfig, OpenAIConfig
 from runband.backends.reply_cleaning import clean_reply
 from runband.backends.sessions import open_session as open_session
 from runband.backends.wire import (

@@ -5,9 +5,9 @@ from typing import Any
 
 from runband.backends.app_tools import calls_among
 from runband.backends.body import PURPOSE_OF, BodyTemplate
-from runband.backends.config import HttpConfig
 from runband.backends.credentials import read_api_key
 from runband.backends.endpoint import Endpoint
+from runband.backends.kinds import HttpConfig
 from runband.backends.output import plain_output
 from runband.backends.scoring import embedding_reply
 from runband.backends.wire import (
@@ -33,11 +33,8 @@ _CARRIERS = {
 
 class HttpBackend:
     def __init__(self, backend: str, config: HttpConfig) -> None:
-        self._backend, self._config, self._body = (
-            backend,
-            config,
-            BodyTemplate(backend, config.body),
-        )
+        self._backend, self._config = backend, config
+        self._body = BodyTemplate(backend, config.body)
         headers = {name: read_api_key(env, backend) for name, env in config.headers_env.items()}
         self._endpoint = Endpoint(backend, config.url, config.timeout, headers, headers.values())
         self._has_replied = False

@@ -9,9 +9,10 @@ from urllib.parse import urlsplit
 from runband.backends import cache_marks, chat, completions, echo, embeddings, responses, streams
 from runband.backends.address import Address
 from runband.backends.api_backend import ApiBackend, Outgoing
-from runband.backends.config import OpenAIConfig
+from runband.backends.completions import MAX_STOPS
 from runband.backends.endpoint import Endpoint, ProviderFailure, ReplyReader
 from runband.backends.faults import ProviderError
+from runband.backends.kinds import OpenAIConfig
 from runband.backends.schemas import openai_format
 from runband.backends.tool_turns import add_tools, offers_functions, sent_functions
 from runband.backends.wire import Json, mapping, refuse_overlap, sampling_fields, seed_for
@@ -20,7 +21,7 @@ from runband.calls import Fault, Purpose, Reply, Request, Sampling
 from runband.errors import InputError
 
 if TYPE_CHECKING:
-    from runband.backends.batches import OpenAIBatches
+    from runband.backends.batch_openai import OpenAIBatches
 
 _ROUTES = {"chat": "/chat/completions", "responses": "/responses", "completions": "/completions"}
 _READERS = {"chat": chat.read, "responses": responses.read, "completions": completions.read}
@@ -49,7 +50,7 @@ class OpenAIBackend(ApiBackend):
 
     @cached_property
     def batches(self) -> "OpenAIBatches":
-        from runband.backends.batches import OpenAIBatches
+        from runband.backends.batch_openai import OpenAIBatches
 
         return OpenAIBatches(self)
 
@@ -67,8 +68,8 @@ class OpenAIBackend(ApiBackend):
                         f"backend '{self.address.backend}' another api."
                     )
         refuse_overlap(sampling.params, ours)
-        if self.address.at_vendor and api != "responses" and len(sampling.stop or ()) > 4:
-            raise InputError("OpenAI takes at most 4 stop sequences. Shorten stop.")
+        if self.address.at_vendor and api != "responses" and len(sampling.stop or ()) > MAX_STOPS:
+            raise InputError(f"OpenAI takes at most {MAX_STOPS} stop sequences. Shorten stop.")
 
     def check_scoring(self, model: str, sampling: Sampling, purpose: Purpose) -> None:
         ours = (

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from importlib.metadata import entry_points
 
-from runband.backends.config import PLUGIN_GROUP, PluginConfig
+from runband.backends.kinds import PLUGIN_GROUP, PluginConfig
 from runband.backends.output import plain_output
 from runband.calls import Failure, Fault, Reply, Request, Sampling
 from runband.datasets.tool_calls import read_calls

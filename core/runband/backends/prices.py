@@ -14,8 +14,8 @@ Dollars = Annotated[float, Field(ge=0)]
 BATCH = "batch"
 """The service tier of a call that was made in a batch."""
 
-_STANDARD_TIERS = (None, "default", "standard", "auto", "on_demand")
-_ANYWHERE = (None, "global", "not_available")
+STANDARD_TIERS = (None, "default", "standard", "auto", "on_demand")
+ANYWHERE = (None, "global", "not_available")
 _REGIONS = {"anthropic": {"us": 1.1}}  # which genai-prices does not list
 _MILLION = 1e6
 _PUBLISHED_AS = {
@@ -112,13 +112,13 @@ class Price(Tariff):
         """Names the service tier or region that a call was billed in, if it has no price here."""
         tier, region = asked_for(params)
         tiers = (
-            *_STANDARD_TIERS,
+            *STANDARD_TIERS,
             BATCH,
             *([tier] if self.service_tiers is None else self.service_tiers),
         )
         if not any(name in tiers for name in _names_of(usage.service_tier)):
             return f"service tier {usage.service_tier!r}"
-        if usage.region not in (*_ANYWHERE, *([region] if self.regions is None else self.regions)):
+        if usage.region not in (*ANYWHERE, *([region] if self.regions is None else self.regions)):
             return f"region {usage.region!r}"
         return None
 
@@ -174,7 +174,7 @@ def published_price(url: str, model: str, params: Mapping[str, Any] | None = Non
     for variant in listed.price_variants or ():
         name = BATCH if variant.when == {"processing": BATCH} else variant.when.get("service_tier")
         tariff = tariff_at(at, context | variant.when)
-        if tariff and name not in _STANDARD_TIERS:
+        if tariff and name not in STANDARD_TIERS:
             tiers[name] = tariff
     return Price(**dict(standard), service_tiers=tiers, regions=regions)
 

@@ -8,14 +8,14 @@ from typing import Any
 import orjson
 
 from runband import limits
+from runband.backends.prices import ANYWHERE, STANDARD_TIERS
 from runband.calls import Failure, Fault, Reply, Request, Sampling, Token, Usage
 from runband.errors import InputError
 from runband.text import digest, well_formed
 
 Json = dict[str, Any]
 
-_STANDARD_TIERS = ("", "default", "standard", "auto", "on_demand")
-_ANYWHERE = ("", "global", "not_available")
+SYSTEM_ROLES = ("system", "developer")
 
 
 class UnreadableReply(Exception):
@@ -113,12 +113,12 @@ def read_usage(value: Any, tier: Any = None) -> Usage | None:
     if not (tier or region):
         return counts
     return counts._replace(
-        service_tier=_label(tier, _STANDARD_TIERS), region=_label(region, _ANYWHERE)
+        service_tier=_label(tier, STANDARD_TIERS), region=_label(region, ANYWHERE)
     )
 
 
-def _label(value: Any, usual: Collection[str]) -> str | None:
-    return None if string(value) in usual else well_formed(value[:40])
+def _label(value: Any, usual: Collection[str | None]) -> str | None:
+    return None if (string(value) or None) in usual else well_formed(value[:40])
 
 
 def tokens_of(texts: list[Any], logprobs: list[Any]) -> list[Token] | None:

@@ -2,7 +2,7 @@
 
 from runband.calls import TokenCharge
 
-MATCHES_NEEDED, MOST_MATCHES_NEEDED = 5, 5000
+MATCHES_NEEDED, MAX_MATCHES_NEEDED = 5, 5000
 
 
 class TokenRule:
@@ -27,4 +27,4 @@ class TokenRule:
         """Go back to the sum if the rule was learnt, and ask for more evidence next time."""
         if self.is_larger and not self._known:
             self.is_larger, self._matches = False, 0
-            self._needed = min(MOST_MATCHES_NEEDED, 4 * self._needed)
+            self._needed = min(MAX_MATCHES_NEEDED, 4 * self._needed)

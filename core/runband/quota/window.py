@@ -1,6 +1,6 @@
 """Keeps fewer calls in flight on a server that has no room for them all at once."""
 
-REPLIES_TO_GROW, MOST_REPLIES_TO_GROW = 4, 256
+REPLIES_TO_GROW, MAX_REPLIES_TO_GROW = 4, 256
 
 
 class Window:
@@ -27,7 +27,7 @@ class Window:
             return False
         if self._has_grown:  # one too many: step back, and try that again later than last time
             self.size -= 1
-            self._needed = min(MOST_REPLIES_TO_GROW, 2 * self._needed)
+            self._needed = min(MAX_REPLIES_TO_GROW, 2 * self._needed)
         else:
             self.size = max(1, self.size // 4)
         self._sent_at_cut, self._replies, self._has_grown = sent, 0, False
