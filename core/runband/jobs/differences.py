@@ -13,7 +13,7 @@ from runband.store.jobs import JobRow
 _NO_BEARING_ON_RESULTS = "name", "tags", "track", "budget"
 
 
-class Difference(NamedTuple):
+class SettingChange(NamedTuple):
     setting: str
     """A dotted key of the job, or of its `variants` if there are any."""
     old: str | None
@@ -25,14 +25,14 @@ class Difference(NamedTuple):
 
 def differences(
     service: JobReader, old: JobRow, new: JobRow, partners: Mapping[str, str]
-) -> list[Difference]:
+) -> list[SettingChange]:
     """`partners` gives, for variants of the new job, those of the old to compare them with."""
     with service.database.reading() as connection:
         before, after = _settings(connection, old), _settings(connection, new)
     was, now = before.pop("variants"), after.pop("variants")
-    found = [Difference(*change, []) for change in _changes(before, after)]
+    found = [SettingChange(*change, []) for change in _changes(before, after)]
     if {*was} != {*now}:
-        found.append(Difference("variants", "\n".join(was), "\n".join(now), []))
+        found.append(SettingChange("variants", "\n".join(was), "\n".join(now), []))
     versions = {
         (job_id, each.name): ", ".join(each.model_versions)
         for job_id, summary in service.summaries([old.id, new.id]).items()
@@ -48,7 +48,7 @@ def differences(
             changes.append(("the model that answered", *answered))
         for change in changes:
             variants[change].append(name)
-    return found + [Difference(*change, names) for change, names in variants.items()]
+    return found + [SettingChange(*change, names) for change, names in variants.items()]
 
 
 def _settings(connection: Connection, job: JobRow) -> dict[str, Any]:

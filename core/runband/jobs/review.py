@@ -8,7 +8,12 @@ from runband.documents.loading import validate
 from runband.engine.reporting import report_of, summary_of
 from runband.errors import ConflictError, InputError
 from runband.jobs.review_order import unlabelled
-from runband.jobs.review_trials import JobUnderReview, Step, baselines_of, refuse_unless_at_rest
+from runband.jobs.review_trials import (
+    JobUnderReview,
+    ReviewStep,
+    baselines_of,
+    refuse_unless_at_rest,
+)
 from runband.limits import BYTES_PER_PAGE
 from runband.models.review import MAX_LABELS, REVIEW_SIZE, Labelled, Labels, Review
 from runband.models.status import Status
@@ -18,7 +23,7 @@ from runband.store.database import Connection, Database
 from runband.store.jobs import JobRow
 
 
-class Tally(NamedTuple):
+class ReviewProgress(NamedTuple):
     labelled: int
     skipped: int
     refusal: str | None
@@ -60,7 +65,7 @@ class Reviews:
             outlines = {part: jobs.definition(connection, part.key).outline for part in parts}
         return {part: each.scoring.judged for part, each in outlines.items() if each.scoring.judged}
 
-    def tally(self, job_id: str, check: str) -> Tally:
+    def tally(self, job_id: str, check: str) -> ReviewProgress:
         with self._database.snapshot() as connection:
             job, refusal = jobs.find(connection, self._project, job_id), None
             try:
@@ -68,9 +73,9 @@ class Reviews:
             except ConflictError as error:
                 refusal = str(error)
             where = connection, job.key, check
-            return Tally(labels.count(*where), labels.count_skipped(*where), refusal)
+            return ReviewProgress(labels.count(*where), labels.count_skipped(*where), refusal)
 
-    def step(self, job_id: str, check: str | None, shown_id: str) -> Step:
+    def step(self, job_id: str, check: str | None, shown_id: str) -> ReviewStep:
         """The trial that has that id, with any answer that it has been given."""
         with self._database.snapshot() as connection:
             return JobUnderReview(connection, self._project, job_id, check).step(shown_id)

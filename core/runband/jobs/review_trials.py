@@ -20,7 +20,7 @@ from runband.store.journal import TrialKey
 from runband.store.review import Replied
 
 
-class Step(NamedTuple):
+class ReviewStep(NamedTuple):
     """One trial of a review, for a reviewer who can go back."""
 
     form: ReviewForm
@@ -67,7 +67,7 @@ class JobUnderReview:
     def id_of(self, key: TrialKey, replies: list[Replied]) -> str:
         return trial_id(self.row.id, self.form.metric, key, [list(each) for each in replies])
 
-    def step(self, shown_id: str) -> Step:
+    def step(self, shown_id: str) -> ReviewStep:
         key, form = self.key_of(shown_id, "trial"), self.form
         drawn = sample(self._connection, self.row, self.outline, form.metric)
         number, before = 1, None
@@ -79,7 +79,7 @@ class JobUnderReview:
             for each in (before, after)
         )
         item, score, is_first = self.item(key), found.score, is_shown_first(self.row.id, key)
-        return Step(
+        return ReviewStep(
             form=form,
             trial=form.shown(shown_id, item, self.replies(key)),
             pictures=item.problem.images,

@@ -21,8 +21,6 @@ class Compared:
     comparison: JobComparison
     changes: dict[str | None, Changes]
     """By task, for those that were compared. A job that is no suite is under None."""
-    refused: dict[str, str]
-    """By task, why one that both sides have could not be compared."""
 
     def __init__(
         self,
@@ -47,7 +45,7 @@ class Compared:
         }
         if not job.is_suite:
             pair = JobPair(*(side.study for side in sides[None]))
-            self.comparison, self.refused = pair.compare(), {}
+            self.comparison = pair.compare()
             self.changes = {None: Changes(baselines[None], pair, self.comparison, sides[None])}
             return
         both = []
@@ -60,7 +58,7 @@ class Compared:
             ]
             both.append(replace(suite, tasks=tasks))
         pairs = SuitePair(*both)
-        self.comparison, self.refused = pairs.compare(), pairs.refused
+        self.comparison = pairs.compare()
         self.changes = {
             each.name: Changes(baselines[each.name], pairs.pairs[each.name], each, sides[each.name])
             for each in self.comparison.tasks

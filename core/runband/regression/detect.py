@@ -16,7 +16,7 @@ from runband.regression.doubts import comparison_doubts, limit_doubts, lower_new
 from runband.regression.health import RunResult
 from runband.report.formatting import dollars, join_names, percent
 from runband.report.gate import MAX_ERROR_RATE, requirement_checks, too_many_errors
-from runband.report.sentences import requirement_sentence
+from runband.report.sentences import in_task, requirement_sentence
 from runband.spec.metrics import is_built_in
 from runband.stats.paired import TOLERANCE
 from runband.store import jobs, summaries
@@ -68,7 +68,7 @@ class _Part:
         if changes := compared.changes.get(self.task):
             self.changes, self.contrasts = changes, contrasts_of(connection, changes, self.summary)
             self._doubts = [*comparison_doubts(changes, compared.comparison.new)]
-        elif refusal := compared.refused.get(self.task or ""):
+        elif refusal := compared.comparison.tasks_left_out.get(self.task or ""):
             self._doubts = [_refused(refusal)]
 
     def doubts(self, others: Sequence[str] = ()) -> list[str]:
@@ -87,7 +87,7 @@ def detect_regression(
 ) -> RunResult:
     """Compare a job that is about to succeed with its schedule's baseline, in a snapshot."""
     parts = [_Part(*each, report, summary) for each in parts_by_task(connection, job).items()]
-    lost = [wording.in_task(each.task, each.lost) for each in parts if each.lost]
+    lost = [in_task(each.task, each.lost) for each in parts if each.lost]
     if len(unreliable := [each.task for each in parts if each.is_unreliable]) == len(parts):
         return RunResult(lost[0])
     pinned = None if schedule.baseline is None else jobs.get(connection, schedule.baseline)
@@ -109,7 +109,7 @@ def detect_regression(
         by_task = {part.task: part.contrasts for part in parts}
         contrasts = mean_contrasts(compared.comparison, by_task) if compared else {}
         others = {name: [*_fallen_tasks(name, tasks), *found] for name, found in limits.items()}
-        doubts = [wording.in_task(p.task, d) for p in parts for d in p.doubts()] + own_doubts
+        doubts = [in_task(p.task, d) for p in parts for d in p.doubts()] + own_doubts
     else:
         tasks, contrasts, doubts = [], parts[0].contrasts, parts[0].doubts(own_doubts)
         others = {name: [*found, *parts[0].unmet(name)] for name, found in limits.items()}
@@ -144,7 +144,7 @@ def detect_regression(
         tasks=tasks,
         warnings=compared.comparison.warnings if compared else refusals,
     )
-    lower = [wording.in_task(p.task, text) for p, c in changed for text in lower_new_items(c)]
+    lower = [in_task(p.task, text) for p, c in changed for text in lower_new_items(c)]
     if is_good:
         finding.warning = " ".join([*lower[:1], *wording.other_tasks(finding)]) or None
     every = [*contrasts.values(), *(each for part in parts for each in part.contrasts.values())]

@@ -7,7 +7,7 @@ from runband.models.metrics import MetricComparison
 from runband.models.report import SharedComparison
 from runband.models.schedule import Change, Contrast, Finding, VariantFinding
 from runband.report.formatting import amount, count, format_p, join_names, percent, points, span
-from runband.report.sentences import DRAW_NOTES
+from runband.report.sentences import DRAW_NOTES, in_task
 
 _NOT_COMPARED = "It was not compared, and is not watched until a job that has it is pinned."
 _CAUSES = {
@@ -35,10 +35,6 @@ def without_advice(reason: str | None) -> str | None:
 def on_metric(comparison: SharedComparison, metric: str) -> str:
     """Names the metric, as " on helpful"; empty where there is only accuracy."""
     return "" if metric == "accuracy" and len(comparison.metrics) <= 1 else f" on {metric}"
-
-
-def in_task(task: str | None, sentence: str) -> str:
-    return f"In task {task}: {sentence}" if task else sentence
 
 
 def worse(subject: str, comparison: SharedComparison, found: MetricComparison) -> str:

@@ -9,14 +9,14 @@ from runband.report.metric_tables import people
 from runband.report.tables import TextTable, drop_empty_columns
 
 
-class Agreement(NamedTuple):
+class AgreementTables(NamedTuple):
     tables: list[TextTable]
     caveats: list[str]
     note: str
     """What the variants' short names leave out."""
 
 
-def agreement_of(report: Report, check: str) -> Agreement:
+def agreement_of(report: Report, check: str) -> AgreementTables:
     labels, own = Labels(each.name for each in report.variants), _narrowed(report, check)
 
     def shortened(text: str) -> str:
@@ -24,7 +24,7 @@ def agreement_of(report: Report, check: str) -> Agreement:
 
     found = (drop_empty_columns(each).reworded(shortened) for each in people(own) if each.rows)
     tables = [each._replace(header=("variant", *each.header[1:])) for each in found]
-    return Agreement(tables, [*map(labels.apply, _caveats(own, check))], labels.note)
+    return AgreementTables(tables, [*map(labels.apply, _caveats(own, check))], labels.note)
 
 
 def _narrowed(report: Report, check: str) -> Report:

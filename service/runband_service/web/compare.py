@@ -39,7 +39,7 @@ class CompareQuery(Partners):
     """Work out the verdict, however long that takes."""
 
 
-class Sample(NamedTuple):
+class FlippedItem(NamedTuple):
     flips: Flips
     link: str
     item: Item
@@ -139,7 +139,7 @@ def _samples(
     partners: Mapping[str, str],
     filters: Filters,
     change: Literal["gained", "lost"],
-) -> Iterator[Sample]:
+) -> Iterator[FlippedItem]:
     """The first few items of the list that is longest."""
     most = max(flips, key=lambda each: getattr(each, change))
     if not getattr(most, change):
@@ -152,4 +152,4 @@ def _samples(
         found = search_items(connection, pairing, wanted, 0, SAMPLE_SIZE, SAMPLE_TIMEOUT)
         item_at = items.load_at(connection, new.job.key, found.positions)
     for position, item in item_at.items():
-        yield Sample(most, _link(filters, most, change, f"/{position}"), item)
+        yield FlippedItem(most, _link(filters, most, change, f"/{position}"), item)

@@ -29,7 +29,7 @@ _DATASET_LABELS = {
 }
 
 
-class Fault(NamedTuple):
+class DraftError(NamedTuple):
     message: str
     field: str
     line: int | None
@@ -58,7 +58,7 @@ def draft_page(
             shown |= _plan(service, draft, job, checkpoint)
     except InputError as error:
         message = str(error).removeprefix(f"{SOURCE}: ")
-        shown["fault"] = Fault(message, error.field, editor.line_of(error, draft.text))
+        shown["fault"] = DraftError(message, error.field, editor.line_of(error, draft.text))
     models = shown.pop("models", None) or list(dict.fromkeys(_named_models(job)))
     worded: Callable[[str], str] = _with_labels if shown["form"] else str
     return page(
