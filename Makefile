@@ -1,5 +1,5 @@
 PYTHON ?= python3
-PROCESSES ?= 3
+PROCESSES ?= 4
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c requirements.lock
 

@@ -65,13 +65,18 @@ def totals(report):
     }
 
 
-def eventually(condition, seconds=60, every=0.02):
-    """Wait for something to come true. The limit only keeps a broken test from hanging."""
+def eventually(condition, seconds=60, every=None):
+    """Wait for something to come true. The limit only keeps a broken test from hanging.
+
+    Without `every`, it looks each 20 ms, or less often if that would take over a tenth of a core.
+    """
     deadline = time.monotonic() + seconds
-    while not (value := condition()):
+    while True:
+        before = time.thread_time()
+        if value := condition():
+            return value
         assert time.monotonic() < deadline, "it never came true"
-        time.sleep(every)
-    return value
+        time.sleep(every or min(max(0.02, 10 * (time.thread_time() - before)), 0.2))
 
 
 def trials_of(job_id="last", **filters):
@@ -167,6 +172,10 @@ class Project:
         ) as process:
             try:
                 yield process
+            except Exception as error:
+                if process.poll() and process.stderr:
+                    error.add_note(f"The command had failed: {process.stderr.read()}")
+                raise
             finally:
                 process.kill()
 

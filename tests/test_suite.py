@@ -51,6 +51,7 @@ def test_fixture(redis_url): pass
 def test_on(kind): pass
 def test_hidden_fixture(request): request.getfixturevalue("postgres_url")
 def test_service(): subprocess.run([*COMMAND, "serve", "--help"])
+def test_forked(project): project.start("worker").__enter__()
 def test_redis(): subprocess.run(["/usr/bin/redis-server", "--version"])
 def test_browser():
     from playwright.sync_api import sync_playwright
@@ -60,9 +61,9 @@ def test_browser():
 
 def test_the_quick_tier_leaves_out_slow_tests_and_fails_one_that_starts_a_server(run_pytest):
     ended, output = run_pytest({"test_a.py": TIERS, "hf/test_b.py": "import absent"}, "--quick")
-    refused = dict.fromkeys(["hidden_fixture", "service", "redis", "browser"], "FAILED")
+    refused = dict.fromkeys(["hidden_fixture", "service", "forked", "redis", "browser"], "FAILED")
     assert ended == {"plain": "PASSED", "on[sqlite]": "PASSED", **refused}
-    assert len(re.findall(r"(?m)^E +Failed: A quick test may not", output)) == 4
+    assert len(re.findall(r"(?m)^E +Failed: A quick test may not", output)) == 5
     assert "absent" not in output
 
 

@@ -8,7 +8,7 @@ import runband
 from scripts import browser as chromium
 from scripts.servers import Redis
 from tests.fleet.stack import running_fleet
-from tests.parts import local, migrated, new_database, require
+from tests.parts import local, new_database, require
 from tests.project import Project
 from tests.servers import running_provider
 from tests.service.running import BOOTSTRAP, Service
@@ -38,13 +38,14 @@ def sqlite_site(tmp_path_factory):
         yield service
 
 
-@pytest.fixture(scope="session")
-def fleet_site(tmp_path_factory, postgres_server):
+@pytest.fixture(scope="module")
+def fleet_site(tmp_path_factory, postgres_server, postgres_template):
+    """For one module only, since an idle fleet takes more CPU over a session than a new one."""
     project = Project(tmp_path_factory.mktemp("fleet-site"))
     with (
-        new_database(postgres_server) as url,
+        new_database(postgres_server, like=postgres_template) as url,
         local(Redis) as redis,
-        running_fleet(project, migrated(url), redis.url) as fleet,
+        running_fleet(project, url, redis.url) as fleet,
         running_site(
             project.folder, RUNBAND_DATABASE_URL=url, RUNBAND_REDIS_URL=redis.url
         ) as service,

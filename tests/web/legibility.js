@@ -1,9 +1,16 @@
 // What a reader could not make out on this page, as a list of sentences. `variant` finds labels.
 ({ variant }) => {
   const faults = new Set();
-  const ancestors = (element) => (element ? [element, ...ancestors(element.parentElement)] : []);
+  // A page has thousands of texts, which share a few ancestors and colours.
+  const cached = (find, known = new Map()) => (key) => (known.has(key) ? known : known.set(key, find(key))).get(key);
+  const ancestors = cached((element) => (element ? [element, ...ancestors(element.parentElement)] : []));
+  const styleOf = cached((element) => {
+    const { backgroundColor, clipPath, opacity, overflowX } = getComputedStyle(element);
+    return { backgroundColor, clipPath, opacity, overflowX };
+  });
+  const boxOf = cached((element) => element.getBoundingClientRect());
   const words = (node) => node.textContent.trim().replace(/\s+/g, " ");
-  const isForScreenReaders = (element) => ancestors(element).some((each) => getComputedStyle(each).clipPath !== "none");
+  const isForScreenReaders = (element) => ancestors(element).some((each) => styleOf(each).clipPath !== "none");
   const isShown = (element) => element.checkVisibility({ visibilityProperty: true }) && !isForScreenReaders(element);
 
   const canvas = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
@@ -17,17 +24,21 @@
     });
     return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
   };
+  const contrastOf = cached((layers) => {
+    const [behind, front] = JSON.parse(layers);
+    const both = [paint(...behind), paint(front)];
+    return Math.max(...both) / Math.min(...both);
+  });
 
   function checkContrast(element, text, pseudo) {
     const style = getComputedStyle(element, pseudo);
     const colour = element instanceof SVGElement ? style.fill : style.color;
     if (colour === "rgba(0, 0, 0, 0)" || element.closest(":disabled")) return;
-    const styles = ancestors(element).reverse().map((each) => getComputedStyle(each));
+    const styles = ancestors(element).map(styleOf).reverse();
     const behind = [["#fff", 1], ...styles.map((each) => [each.backgroundColor, 1])];
     if (element.matches("svg .sign")) behind.push([getComputedStyle(element.previousElementSibling).fill, 1]);
     const opacity = [...styles, ...(pseudo ? [style] : [])].reduce((all, each) => all * each.opacity, 1);
-    const both = [paint(...behind), paint([colour, opacity])];
-    const ratio = Math.max(...both) / Math.min(...both);
+    const ratio = contrastOf(JSON.stringify([behind, [colour, opacity]]));
     if (ratio < 4.5) faults.add(`contrast ${ratio.toFixed(2)}: ${text}`);
   }
 
@@ -35,9 +46,9 @@
     const range = new Range();
     range.selectNodeContents(node);
     const { left, right } = range.getBoundingClientRect();
-    const frames = ancestors(element).filter((each) => getComputedStyle(each).overflowX !== "visible");
+    const frames = ancestors(element).filter((each) => styleOf(each).overflowX !== "visible");
     for (const frame of [document.documentElement, ...frames]) {
-      const box = frame.getBoundingClientRect();
+      const box = boxOf(frame);
       if (left < box.left - 1 || right > box.right + 1) faults.add(`cut or out of view: ${text}`);
     }
     if (variant.test(text) && /\S…/.test(text)) faults.add(`shortened: ${text}`);
