@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from runband.models.schedule import Finding, Run, ScheduleView
-from runband.regression.wording import explanation, in_task, judged_items, on_metric
+from runband.regression.wording import explanation, judged_items, on_metric
 from runband.report.formatting import dollars, percent, points
+from runband.report.sentences import in_task
 from runband.spec.cron import in_zone
 from runband.text import printable
 from runband_cli.render.trials import print_trials
