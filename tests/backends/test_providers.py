@@ -3,9 +3,10 @@
 import pytest
 
 from runband.backends.address import Address, resolve_address
-from runband.backends.config import Config, OpenAIConfig
+from runband.backends.config import Config
 from runband.backends.endpoint import Endpoint
 from runband.backends.headers import read_limits, read_retry_after, read_token_charge
+from runband.backends.kinds import OpenAIConfig
 from runband.calls import Fault, Reply, Sampling, TokenCharge, Usage
 from runband.errors import InputError
 from tests.backends.scripted import DROP, KEY, ask, entry, error, failure_of, saying

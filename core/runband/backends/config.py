@@ -12,11 +12,9 @@ from runband.backends.credentials import is_variable_name
 from runband.backends.functions import GivenFunctions
 from runband.backends.key_settings import key_paths
 from runband.backends.kinds import (
-    AnthropicConfig,
     ApiConfig,
     BackendConfig,
     HfConfig,
-    OpenAIConfig,
     Positive,
     SimConfig,
     validate_by_kind,
@@ -27,7 +25,7 @@ from runband.documents.loading import load_document, validate
 from runband.errors import InputError
 from runband.schema import Number, Section
 
-__all__ = ["NOT_A_URL", "AnthropicConfig", "HfConfig", "OpenAIConfig", "SimConfig", "is_url"]
+__all__ = ["HfConfig"]
 
 
 class Webhook(Section):

@@ -16,7 +16,6 @@ from runband.backends.faults import ProviderError, classify, read_provider_error
 from runband.backends.headers import Headers, read_limits, read_retry_after, read_token_charge
 from runband.backends.kinds import ApiConfig, OpenAIConfig
 from runband.backends.reply_cleaning import clean_reply
-from runband.backends.sessions import open_session as open_session
 from runband.backends.wire import (
     ErrorInBody,
     Json,

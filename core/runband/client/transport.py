@@ -10,8 +10,8 @@ from urllib.parse import urlencode, urlsplit
 import urllib3
 from urllib3.exceptions import ConnectTimeoutError, HTTPError, NewConnectionError
 
-from runband.backends.config import is_url
 from runband.backends.network import network_settings
+from runband.backends.urls import is_url
 from runband.errors import ConflictError, InputError, NotFoundError, RunbandError
 from runband.limits import MIB
 from runband.logs import log

@@ -13,10 +13,10 @@ MAX_USD = 1e100
 
 
 @dataclass(slots=True, eq=False)
-class Tally:
+class ChargeTally:
     """One bill's totals. An attempt counts at its worst case for as long as it is in flight."""
 
-    on_change: Callable[["Tally"], None]
+    on_change: Callable[["ChargeTally"], None]
     spent_usd: float = 0.0
     unconfirmed_usd: float = 0.0
     in_flight_usd: float = 0.0
@@ -58,12 +58,12 @@ class Charges:
         self._job, self._budget_version, self._on_change = job, budget_version, on_change
         self._writer = 1 + secrets.randbits(62)
         self._earlier = list(earlier)
-        self._tallies: dict[Account, Tally] = {}
-        self._changed: set[Tally] = set()
+        self._tallies: dict[Account, ChargeTally] = {}
+        self._changed: set[ChargeTally] = set()
 
-    def tally(self, account: Account) -> Tally:
+    def tally(self, account: Account) -> ChargeTally:
         if (tally := self._tallies.get(account)) is None:
-            tally = self._tallies[account] = Tally(self._note)
+            tally = self._tallies[account] = ChargeTally(self._note)
         return tally
 
     def take(self) -> ChargeRows:
@@ -77,7 +77,7 @@ class Charges:
         self._changed = set()
         return rows
 
-    def _note(self, tally: Tally) -> None:
+    def _note(self, tally: ChargeTally) -> None:
         if not self._changed:
             self._on_change()
         self._changed.add(tally)

@@ -13,7 +13,7 @@ from runband.backends.prices import Price
 from runband.calls import Failure, Fault, Reply, Request, Usage
 from runband.engine.budget import BudgetReserver
 from runband.engine.call_pricing import CallPricing
-from runband.engine.charges import Tally
+from runband.engine.charges import ChargeTally
 from runband.engine.circuit_breaker import MAX_HOLD, CircuitBreaker
 from runband.engine.failure_streak import Attempts
 from runband.engine.meter import CallMeter
@@ -46,7 +46,7 @@ class _Call:
     worst: Amount
     """What each attempt reserves of the budget."""
     demand: Demand
-    tally: Tally
+    tally: ChargeTally
     stop_signal: StopSignal
     cache_use: CacheUse | None = None
 
@@ -86,7 +86,9 @@ class ModelCaller:
         queue = self.limiter.queue(self.model.model, self.model.limits)
         return queue.is_limited and 4 * self.breaker.in_flight < self.model.concurrency
 
-    async def call(self, request: Request, stop_signal: StopSignal, tally: Tally) -> CallResult:
+    async def call(
+        self, request: Request, stop_signal: StopSignal, tally: ChargeTally
+    ) -> CallResult:
         """Make the call. Raises `Stopped` if the job stops before it has a result."""
         read = likely_input_tokens(request.messages, request.sampling)
         cache, use = self._prompt_cache, None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from runband.backends.address import resolve_address
 from runband.backends.catalog import Catalog
-from runband.backends.config import AnthropicConfig, HfConfig, OpenAIConfig, SimConfig
+from runband.backends.kinds import AnthropicConfig, HfConfig, OpenAIConfig, SimConfig
 from runband.backends.sim.simulator import world_files
 from runband.errors import InputError
 from runband.jobs.service import JobService

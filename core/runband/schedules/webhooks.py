@@ -9,8 +9,9 @@ import os
 import time
 from collections.abc import Sequence
 
-from runband.backends.config import NOT_A_URL, Config, is_url
+from runband.backends.config import Config
 from runband.backends.network import network_settings
+from runband.backends.urls import NOT_A_URL, is_url
 from runband.errors import InputError, suggest
 from runband.logs import log
 from runband.models.schedule import Event, Notice
@@ -87,7 +88,7 @@ async def _post(config: Config, pending: Pending) -> str | None:
     # Importing aiohttp is slow, and most commands have nothing to deliver.
     from aiohttp import ClientTimeout
 
-    from runband.backends.endpoint import open_session
+    from runband.backends.sessions import open_session
 
     body = body_of(pending.notice, config.public_url)
     headers = {"Content-Type": "application/json"}

@@ -17,7 +17,7 @@ from runband.store.batches import BatchRow
 from runband.store.database import Connection
 
 
-class Draft(NamedTuple):
+class BatchDraft(NamedTuple):
     calls: list[PendingCall]
     """Without their requests, which are in the lines."""
     lines: list[bytes]
@@ -62,9 +62,9 @@ async def _send_one(step: Step, last_position: int | None) -> bool | Reason:
     return True
 
 
-async def _draft(step: Step, last_position: int | None) -> Draft:
+async def _draft(step: Step, last_position: int | None) -> BatchDraft:
     """The first unsent call, and all that may share its batch."""
-    draft, group, size, after = Draft([], []), None, 0, None
+    draft, group, size, after = BatchDraft([], []), None, 0, None
     while page := await step.engine.read(batch_calls.page, step.job.key, None, after):
         after, name = page[-1], (draft.calls or page)[0].model
         _, api = step.open(name)
