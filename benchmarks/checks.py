@@ -19,7 +19,7 @@ from sqlalchemy import select
 
 from runband.embedded import Embedded
 from runband.report.build import build_report
-from runband.store import jobs, outcomes, tables
+from runband.store import jobs, studies, tables
 from scripts.servers import Postgres
 from tests.parts import local, migrated
 from tests.project import Project
@@ -73,7 +73,7 @@ def seconds_to_report(embedded, job_id):
     job = embedded.service.find(job_id)
     with embedded.database.snapshot() as snapshot:
         started = time.monotonic()
-        report = build_report(outcomes.study(snapshot, job))
+        report = build_report(studies.study(snapshot, job))
         report.model_dump_json()
         took = time.monotonic() - started
     assert sum(sum(dict(each.outcomes).values()) for each in report.variants) == job.trial_count

@@ -16,7 +16,7 @@ import psutil
 from benchmarks.contenders import prepared, stack
 from runband import Client
 from runband.report.build import build_report
-from runband.store import jobs, outcomes
+from runband.store import jobs, studies
 from runband.store.database import Database
 from tests.project import job_of, sums
 from tests.servers import running_provider
@@ -66,7 +66,7 @@ async def crowd(url, large, workers):
 def seconds_to_compute_a_report(database_url, job_id):
     with closing(Database.on_postgres(database_url)) as database, database.snapshot() as snapshot:
         started = time.monotonic()
-        build_report(outcomes.study(snapshot, jobs.find(snapshot, "default", job_id)))
+        build_report(studies.study(snapshot, jobs.find(snapshot, "default", job_id)))
         return time.monotonic() - started
 
 

@@ -1,7 +1,7 @@
 import pytest
 from sqlalchemy import select
 
-from runband.store import bulk, outcomes, tables
+from runband.store import bulk, studies, tables
 from runband.store.database import as_json, from_json
 from tests.project import figures, job_of, sums
 from tests.store.stored import queued_job
@@ -52,5 +52,5 @@ def test_a_report_does_not_depend_on_how_its_trials_are_fetched(embedded, monkey
     whole = figures(embedded.run(job))
     assert [run["accuracy"] for v in whole["variants"] for run in v["runs"]] == [0, 1, 1, 0]
     for size in (1, 13):
-        monkeypatch.setattr(outcomes, "TRIALS_PER_BLOCK", size)
+        monkeypatch.setattr(studies, "TRIALS_PER_BLOCK", size)
         assert figures(embedded.run(job)) == whole

@@ -5,7 +5,7 @@ Nothing is in flight at a look, so neither the decision nor the bill depends on 
 
 from dataclasses import replace
 
-from runband.store import items, jobs, outcomes, shards
+from runband.store import items, jobs, shards, studies
 from runband.store.database import Connection, Database
 
 
@@ -22,7 +22,7 @@ def next_look(connection: Connection, job: jobs.JobRow) -> int | None:
         return None
     from runband.report.stopping import is_decided
 
-    study = outcomes.study(connection, job)
+    study = studies.study(connection, job)
     if is_decided(replace(study, items=items.facts(connection, job.key, seen))):
         return None
     assert study.rounds

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from runband.models.report import Report
 from runband.models.summary import Summary
 from runband.report.summary import summarize, summarize_suite
-from runband.store import jobs, journal, outcomes, suites, summaries
+from runband.store import jobs, journal, studies, suites, summaries
 from runband.store.database import Connection
 from runband.store.jobs import JobRow
 
@@ -17,8 +17,8 @@ def report_of(connection: Connection, job: JobRow, tasks: Sequence[JobRow] | Non
     if job.is_suite:
         from runband.report.suite import build_suite_report
 
-        return build_suite_report(outcomes.suite(connection, job, tasks))
-    return build_report(outcomes.study(connection, job))
+        return build_suite_report(studies.suite(connection, job, tasks))
+    return build_report(studies.study(connection, job))
 
 
 def summary_of(

@@ -11,7 +11,7 @@ from runband.models.status import ACTIVE, ReasonCode, Status
 from runband.models.summary import Spending, Summary
 from runband.models.views import JobView, Page
 from runband.report.charges import with_charges, with_task_charges
-from runband.store import charges, job_views, jobs, meters, outcomes, suites, summaries
+from runband.store import charges, job_views, jobs, meters, studies, suites, summaries
 from runband.store.database import Connection, Database
 from runband.store.jobs import JobRow
 from runband.text import excerpt
@@ -109,15 +109,15 @@ class JobReader:
         with self.database.snapshot() as connection:
             rows = [_in_snapshot(connection, seen) for seen in pair]
             if any(job.is_suite for job in rows):
-                studies = (
-                    outcomes.suite(connection, job)
+                sides = (
+                    studies.suite(connection, job)
                     if job.is_suite
-                    else outcomes.study(connection, job)
+                    else studies.study(connection, job)
                     for job in rows
                 )
-                return compare_suites(*studies, partners=partners)
+                return compare_suites(*sides, partners=partners)
             return compare_jobs(
-                *(outcomes.study(connection, job) for job in rows), partners=partners
+                *(studies.study(connection, job) for job in rows), partners=partners
             )
 
     def with_live_status(self, connection: Connection, job: JobRow) -> JobRow:

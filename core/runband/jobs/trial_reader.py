@@ -9,7 +9,7 @@ from runband.limits import CALLS_PER_PAGE, PAGE_SIZE
 from runband.models.views import Page, TrialView
 from runband.report.labels import Labels
 from runband.report.trial_export import FlatRow, flat_row
-from runband.store import jobs, outcomes, sizes, trial_views
+from runband.store import jobs, sizes, studies, trial_views
 from runband.store.journal import TrialKey
 from runband.trials import Outcome
 
@@ -39,7 +39,7 @@ class TrialReader(JobReader):
                 from runband.report.compare import flipped_positions
 
                 name = None if index is None else outline.names[index]
-                positions = sorted(flipped_positions(outcomes.study(connection, job), name))
+                positions = sorted(flipped_positions(studies.study(connection, job), name))
             if suspect:
                 found = trial_views.suspect_positions(connection, job.key, outline.trials_per_item)
                 positions = found if positions is None else sorted({*found} & {*positions})

@@ -9,7 +9,7 @@ import numpy as np
 from runband.report.compare import pair_runs
 from runband.report.study import OUTCOME_CODES, RULE_CODES, Study, TrialBlock
 from runband.spec.outline import Outline
-from runband.store import baseline_items, jobs, outcomes
+from runband.store import baseline_items, jobs, studies
 from runband.store.baseline_items import CLASS_MEASURES, JoinedItem, Result
 from runband.store.database import Connection
 from runband.store.jobs import JobRow
@@ -32,7 +32,7 @@ class Baseline:
         task: str | None,
     ) -> None:
         self.pinned = pinned
-        self.study = study = outcomes.study(connection, pinned)
+        self.study = study = studies.study(connection, pinned)
         self.outlines = [jobs.definition(connection, each.key).outline for each in (pinned, job)]
         self._old, self._new = self.outlines
         self._variants = set(self._old.names) & set(self._new.names)

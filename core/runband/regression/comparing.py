@@ -9,7 +9,7 @@ from runband.regression.baseline import Baseline
 from runband.regression.changes import Changes, TokenCounter
 from runband.report.compare import JobPair
 from runband.report.suite_compare import SuitePair, compare_suites
-from runband.store import outcomes, suites
+from runband.store import studies, suites
 from runband.store.database import Connection
 from runband.store.jobs import JobRow
 from runband.store.schedules import ScheduleRow
@@ -31,7 +31,7 @@ class Compared:
         without: Collection[str | None] = (),
     ) -> None:
         if pinned.is_suite != job.is_suite:  # it raises, and says what to compare instead
-            read = (outcomes.suite if j.is_suite else outcomes.study for j in (pinned, job))
+            read = (studies.suite if j.is_suite else studies.study for j in (pinned, job))
             compare_suites(next(read)(connection, pinned), next(read)(connection, job))
         olds, news = parts_by_task(connection, pinned), parts_by_task(connection, job)
         baselines = {
@@ -40,7 +40,7 @@ class Compared:
             if task in olds and task not in without
         }
         sides = {
-            task: (TokenCounter(each.study), TokenCounter(outcomes.study(connection, news[task])))
+            task: (TokenCounter(each.study), TokenCounter(studies.study(connection, news[task])))
             for task, each in baselines.items()
         }
         if not job.is_suite:
@@ -50,7 +50,7 @@ class Compared:
             return
         both = []
         for age, (row, parts) in enumerate([(pinned, olds), (job, news)]):
-            suite = outcomes.suite(connection, row, list(parts.values()))
+            suite = studies.suite(connection, row, list(parts.values()))
             tasks = [
                 task._replace(study=sides[task.name][age].study) if task.name in sides else task
                 for task in suite.tasks

@@ -12,6 +12,7 @@ from runband.spec.outline import Scoring
 from runband.store import journal, scores
 from runband.store.database import from_json
 from runband.store.journal import TrialKey
+from runband.store.outcomes import HAS_UNMARKED_CUT_OFF
 from runband.store.tables import trials
 from runband.store.trial_views import checked_reply
 from runband.trials import Detail, Outcome
@@ -45,8 +46,7 @@ def scored(
     query = select(trials.c.position, trials.c.variant, trials.c.run)
     query = query.where(trials.c.job == job, trials.c.position.in_(positions))
     if not is_finished:  # finishing may yet file such a reply as thinking
-        flagged = trials.c.detail.contains('"unmarked_cut_off":', autoescape=True)
-        query = query.where(trials.c.detail.is_(None) | ~flagged)
+        query = query.where(trials.c.detail.is_(None) | ~HAS_UNMARKED_CUT_OFF)
     if metric == ACCURACY:
         query = query.where(trials.c.outcome.not_in([Outcome.ERROR, Outcome.SCORED]))
     keys = {(position, variant, run) for position, variant, run in connection.execute(query)}
