@@ -1,8 +1,11 @@
 """Drives a model step by step with no thread, so that a test can look between the steps."""
 
+import os
 from concurrent.futures import Future
 
+import pytest
 import torch
+from huggingface_hub import snapshot_download
 
 from runband.backends.config import HfConfig
 from runband.backends.hf.device import PendingCall
@@ -25,6 +28,14 @@ def request(prompt, model="", *, seed=1, logprobs=True, first_token=None, max_to
     return Request(
         model, messages, sampling, seed, item, logprobs=logprobs, first_token=first_token
     )
+
+
+def download(name, files):
+    """Fetch a real model, or skip the test. In CI, it fails instead."""
+    try:
+        snapshot_download(name, allow_patterns=files)
+    except OSError as error:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {name}: {error}")
 
 
 def loaded(source, dtype="float32"):

@@ -1,10 +1,11 @@
+import random
 import time
 
 import pytest
 import torch
 
 from runband.backends.hf import memory
-from runband.backends.hf.pages import PAGE_SIZE
+from runband.backends.hf.pages import MIN_SHARED, PAGE_SIZE, PageAllocator
 from runband.calls import Fault
 from tests.hf.harness import PREFIX, Harness, request
 
@@ -22,11 +23,31 @@ def texts(replies):
 
 
 def test_a_prefix_and_a_votes_prompt_are_computed_once(harness):
-    replies = harness.run(*votes())
-    prompt = replies[0].usage.input_tokens
-    shared = len(f"<user>{PREFIX}") // PAGE_SIZE * PAGE_SIZE
+    replies = harness.run(*votes(items=4))
+    prompt, shared = replies[0].usage.input_tokens, len(f"<user>{PREFIX}Question ")
     decoded = sum(reply.usage.output_tokens - 1 for reply in replies)
-    assert sum(harness.steps) == shared + 3 * (prompt - shared) + decoded
+    # Only the second prompt shows where the prefix ends, and it computes that last page again.
+    again = shared % PAGE_SIZE
+    assert again >= MIN_SHARED
+    assert sum(harness.steps) == shared + again + 4 * (prompt - shared) + decoded
+
+
+def test_pages_hold_exactly_their_prompt_and_are_all_freed():
+    """Long runs of two tokens make prompts that end, and part from others, all over a page."""
+    draw = random.Random(0).randint
+    prompts = [sum(((run % 2,) * draw(1, 70) for run in range(draw(1, 5))), ()) for _ in range(300)]
+    allocator = PageAllocator()
+    held = [allocator.for_prompt(prompt) for prompt in prompts]
+    for prompt, pages in zip(prompts, held, strict=True):
+        assert sum((page.content.ids for page in pages), ()) == prompt
+        for page in pages:
+            assert prompt[page.start :][: len(page.content.ids)] == page.content.ids
+            assert page.content.ends_prompt == (page is pages[-1])
+    assert len({page.index for pages in held for page in pages}) == allocator.count
+    count = allocator.count
+    for pages in held:
+        allocator.release(pages)
+    assert [allocator.for_reply(0).index for _ in range(count)] == list(range(count))
 
 
 def test_a_prefix_outlives_a_moment_with_no_calls(harness):

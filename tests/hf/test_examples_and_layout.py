@@ -1,12 +1,8 @@
 """The plain layout on a local model, and examples by a real model's embeddings."""
 
-import os
-
-import pytest
-from huggingface_hub import snapshot_download
-
 import runband
 from runband.backends.hf.codec import ChatCodec
+from tests.hf.harness import download
 from tests.project import job_of, sums, trials_of
 
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -36,10 +32,7 @@ def test_a_chat_model_reads_the_plain_text_without_its_template(project, models,
 
 
 def test_a_heart_attack_is_nearer_to_an_infarction_than_to_a_heart_shaped_card(project, lab):
-    try:
-        snapshot_download(EMBEDDER, allow_patterns=FILES)
-    except OSError as error:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {EMBEDDER}: {error}")
+    download(EMBEDDER, FILES)
     lab()
     pool = [
         {"question": "What does a heart-shaped card cost?", "answer": 1},

@@ -3,6 +3,7 @@
 import pytest
 import torch
 
+from runband.backends.hf import cpu
 from tests.hf.harness import PREFIX, Harness, Reference, request
 from tests.hf.tiny import PAGED, PLAIN
 
@@ -18,6 +19,13 @@ def test_greedy_replies_match_generate(models, kind):
     requests = [request(text, max_tokens=cap) for text, cap in zip(PROMPTS, CAPS, strict=True)]
     for asked, reply in zip(requests, harness.run(*requests), strict=True):
         reference.agree(asked, reply)
+
+
+def test_logits_in_chunks_are_those_of_the_whole_layer():
+    torch.manual_seed(0)
+    layer, states = cpu.ChunkedLinear(8, 2 * cpu.VOCABULARY_CHUNK + 5), torch.randn(2, 3, 8)
+    whole = torch.nn.functional.linear(states, layer.weight, layer.bias)
+    torch.testing.assert_close(layer(states), whole)
 
 
 def test_the_models_own_repetition_penalty_applies_unless_the_job_gives_one(models):

@@ -1,12 +1,9 @@
 """A real small model, from the hub or its cache."""
 
-import os
-
 import pytest
-from huggingface_hub import snapshot_download
 
 from tests.fleet.stack import running_fleet
-from tests.hf.harness import Harness, Reference, request
+from tests.hf.harness import Harness, Reference, download, request
 from tests.project import job_of
 
 MODEL = "openai-community/gpt2"
@@ -16,10 +13,7 @@ EXAMPLES = "The capital of Spain is Madrid. The capital of Egypt is Cairo. "
 
 @pytest.fixture(autouse=True, scope="module")
 def downloaded():
-    try:
-        snapshot_download(MODEL, allow_patterns=FILES)
-    except OSError as error:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {MODEL}: {error}")
+    download(MODEL, FILES)
 
 
 def test_its_greedy_replies_match_generate():

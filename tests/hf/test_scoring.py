@@ -35,7 +35,7 @@ def run(kind, folder, asked):
     return call.future.result(0)
 
 
-@pytest.mark.parametrize("kind", ["llama", "phi3", "bloom"])
+@pytest.mark.parametrize("kind", ["llama", "gemma2", "phi3", "bloom"])
 def test_likelihoods_in_a_batch_are_those_of_each_text_alone(models, kind):
     harness, (model, tokenizer) = Harness(models(kind)), loaded(models(kind))
     contexts, choices = ["", "Café", "word " * 40], [" 好", " a longer one"]

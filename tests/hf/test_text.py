@@ -106,6 +106,7 @@ def test_what_a_model_cannot_take_is_refused(harness, models):
 
 def test_a_vision_model_sees_its_pictures_as_in_generate(models):
     harness = Harness(models("vision"))
+    assert harness.runner.optimizations.paged
     asked = [request([user("What?", images=[picture(colour)])]) for colour in ("red", "blue")]
     red, words, blue = harness.run(asked[0], request("What?"), asked[1])
     assert len({red.text, words.text, blue.text}) == 3

@@ -11,9 +11,9 @@ import torch
 from torch import Tensor
 
 from runband.backends.hf.blocks import AttentionBlock
+from runband.backends.hf.cache import KVCache, LayerCache
 from runband.backends.hf.forward import AttentionInputs, MaskRule
 from runband.backends.hf.matmul import batched_matmul
-from runband.backends.hf.pages import KVCache, LayerCache
 
 LOG2_E = math.log2(math.e)
 """Scores are kept in base 2: on the CPU, `exp` of a masked one is thirty times slower."""
@@ -31,22 +31,22 @@ class BlockIndex:
         self.mask = torch.where(allowed, 0.0, -torch.inf)[:, None, :, None]
         self.rows = (block.tokens.clamp(min=0)[:, None] * heads + each_head).flatten()
         self.batch = len(tokens) * heads
-        self._pages = self._lines = None
-        if block.pages is not None:
+        self._pages = self._lines = block.pages
+        if not isinstance(block.pages, slice):
             pages = block.pages[:, None] * heads + each_head
             each_line = torch.arange(width, device=positions.device)[:, None]
             self._pages = pages.flatten()
             self._lines = (pages[:, :, None] * width + each_line).flatten()
 
     def keys(self, layer: LayerCache) -> Tensor:
-        if self._lines is None:
-            return layer.keys.flatten(0, 1)[: self.batch]
+        if isinstance(self._lines, slice):
+            return layer.keys[self._lines].flatten(0, 1)
         gathered = layer.keys.flatten(0, 2).index_select(0, self._lines)
         return gathered.view(self.batch, layer.keys.shape[2], -1)
 
     def values(self, layer: LayerCache) -> Tensor:
-        if self._pages is None:
-            return layer.values.flatten(0, 1)[: self.batch]
+        if isinstance(self._pages, slice):
+            return layer.values[self._pages].flatten(0, 1)
         gathered = layer.values.flatten(0, 1).index_select(0, self._pages)
         return gathered.view(self.batch, -1, layer.values.shape[3])
 

@@ -24,20 +24,21 @@ class AttentionBlock(NamedTuple):
     """[N, Q], as places in the step."""
     positions: Tensor
     """[N, P × PAGE_SIZE], of the keys."""
-    pages: Tensor | None
-    """[N, P]. None stands for the cache's first N pages, one to a group."""
+    pages: Tensor | slice
+    """[N, P], or N pages that lie together, one to a group."""
 
 
 def arrange(readers: Readers, device: torch.device) -> list[AttentionBlock]:
     lone = [page for page, tokens in readers.items() if len(tokens) == 1]
-    extent = max((page.index + 1 for page in lone), default=0)
+    first = min((page.index for page in lone), default=0)
+    extent = max((page.index + 1 - first for page in lone), default=0)
     blocks = []
     # A gathered page is moved about three times, so reading a few unwanted ones is cheaper.
     if in_place := 0 < extent <= 3 * len(lone):
         groups: list[tuple[list[int], list[CachePage]]] = [([], [])] * extent
         for page in lone:
-            groups[page.index] = readers[page], [page]
-        blocks.append(_block(groups, device)._replace(pages=None))
+            groups[page.index - first] = readers[page], [page]
+        blocks.append(_block(groups, device)._replace(pages=slice(first, first + extent)))
 
     together = defaultdict(list)
     for page, tokens in readers.items():

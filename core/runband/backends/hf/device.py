@@ -4,8 +4,9 @@ import asyncio
 import gc
 import logging
 import threading
+from collections.abc import Iterator
 from concurrent.futures import Future, InvalidStateError
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, NamedTuple
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 CLOSE_TIMEOUT = 10
 """How long closing waits for the thread. A step ends sooner, and a download is abandoned."""
-_OF_A_CAUSAL_MODEL = ("generation", "likelihood")
+_CAUSAL_PURPOSES = ("generation", "likelihood")
 
 log = logging.getLogger(__name__)
 device_lock = threading.Lock()
@@ -66,6 +67,20 @@ class PendingCall(NamedTuple):
                 self.future.set_exception(result)
             else:
                 self.future.set_result(result)
+
+    @contextmanager
+    def reading_prompt(self) -> Iterator[None]:
+        """End this call, and no other, if its prompt cannot be turned into tokens."""
+        try:
+            yield
+        except Failure as failure:
+            self.end(failure)
+        except Exception as error:  # a chat template may refuse a conversation in any way
+            self.end(Failure(Fault.PERMANENT, f"the model cannot take this prompt: {error}"))
+
+    def end_out_of_memory(self) -> None:
+        message = "the device has too little memory for this call, even alone."
+        self.end(Failure(Fault.PERMANENT, message))
 
 
 class DeviceThread:
@@ -119,7 +134,7 @@ class DeviceThread:
         from runband.backends.hf import embedding, loading, reward, runner, scoring
 
         name, config = request.model, self._config
-        if request.purpose in _OF_A_CAUSAL_MODEL:
+        if request.purpose in _CAUSAL_PURPOSES:
             return runner.ModelRunner.load(name, config, self._unload_idle)
         load = (
             reward.RewardScorer if request.purpose == "reward" else embedding.EmbeddingScorer
@@ -154,5 +169,5 @@ class DeviceThread:
 
 def _runner_name(request: Request) -> str:
     """A checkpoint is loaded with another head for embeddings and for rewards."""
-    is_causal = request.purpose in _OF_A_CAUSAL_MODEL
+    is_causal = request.purpose in _CAUSAL_PURPOSES
     return request.model if is_causal else f"{request.model} for {request.purpose}"

@@ -36,7 +36,7 @@ _POOLINGS: dict[str, tuple[str, Layer]] = {
     "weightedmean": ("weightedmean_tokens", _weighted_mean),
     "lasttoken": ("lasttoken", lambda tokens: tokens[-1]),
 }
-"""By name: its name in older checkpoints, and what it makes of one text's tokens."""
+"""Each pooling's name in older checkpoints, and its function of one text's token vectors."""
 _ACTIVATIONS = {"Identity": nn.Identity(), "Tanh": nn.Tanh()}
 
 

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor
 from transformers import AttentionInterface, AttentionMaskInterface
 
+from runband.backends.hf.loading import usual_attention
+
 NAME = "runband"
 
 
@@ -37,9 +39,7 @@ _attend: ContextVar[Attend] = ContextVar("attend")
 
 def forward(model: Any, ids: Tensor, positions: Tensor, wanted: Tensor, attend: Attend) -> Tensor:
     """Run one unpadded row of tokens through the model. Returns the logits at `wanted`."""
-    config = model.config.get_text_config(decoder=True)
-    # transformers has no public way to read this setting, which must be put back afterwards.
-    usual, config._attn_implementation = config._attn_implementation, NAME
+    _set_text_attention(model, NAME)
     token = _attend.set(attend)
     try:
         logits: Tensor = model(
@@ -52,8 +52,15 @@ def forward(model: Any, ids: Tensor, positions: Tensor, wanted: Tensor, attend: 
         ).logits
     finally:
         _attend.reset(token)
-        config._attn_implementation = usual
+        _set_text_attention(model, usual_attention(model.config))
     return logits[0]
+
+
+def _set_text_attention(model: Any, name: str | None) -> None:
+    """Set the language model's attention. A vision encoder beside it keeps its own."""
+    config, text = model.config, model.config.get_text_config(decoder=True)
+    part = next((part for part in config.sub_configs if getattr(config, part) is text), "")
+    model.set_attn_implementation({part: name})
 
 
 def _attention(

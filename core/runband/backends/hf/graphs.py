@@ -1,4 +1,4 @@
-"""Captures forward passes as CUDA graphs and replays them, as small steps wait for Python.
+"""Captures forward passes as CUDA graphs and replays them, to save Python's time in small steps.
 
 Attention changes its shapes at every step, and the rest depends only on the number of tokens. So a
 captured pass is one graph from each layer's attention to the next, with attention run between.

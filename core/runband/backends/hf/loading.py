@@ -9,10 +9,9 @@ from typing import Any, TypeVar
 
 import torch
 import transformers
-from torch import Tensor, nn
 
 from runband.backends.config import HfConfig
-from runband.backends.hf import matmul, memory
+from runband.backends.hf import memory
 from runband.backends.hf.device import device_lock
 from runband.errors import InputError
 
@@ -50,20 +49,22 @@ def load_as(
     unused: str | tuple[str, ...] = (),
 ) -> tuple[Any, Any]:
     """Load with those Auto classes. Only weights whose names start with `unused` may be missing."""
-    device, config, safely = (
-        torch.device(backend.device or _best_device()),
-        load_config(source),
-        _SAFELY,
-    )
-    if getattr(config.get_text_config(decoder=True), "attn_logit_softcapping", None):
-        safely = safely | {"attn_implementation": "eager"}  # some releases drop the cap unasked
+    device = torch.device(backend.device or _best_device())
+    safely = _SAFELY | {"attn_implementation": usual_attention(load_config(source))}
     processor = reader.from_pretrained(source, trust_remote_code=False)
     dtype = getattr(torch, backend.dtype or _best_dtype(device))
     model, report = kind.from_pretrained(source, dtype=dtype, output_loading_info=True, **safely)
-    # The library would make them up at random.
+    # transformers would fill missing weights with random numbers.
     if missing := sorted(name for name in report["missing_keys"] if not name.startswith(unused)):
         raise InputError(f"its files lack {len(missing)} of its weights, such as {missing[0]}.")
     return model.to(device).eval(), processor
+
+
+def usual_attention(config: Any) -> str | None:
+    """The attention with which a model is loaded. None leaves the choice to transformers."""
+    # In some releases, the default attention ignores a cap on its scores.
+    capped = getattr(config.get_text_config(decoder=True), "attn_logit_softcapping", None)
+    return "eager" if capped else None
 
 
 def classifier_kind(config: Any) -> str | None:
@@ -104,35 +105,3 @@ def _best_device() -> str:
 def _best_dtype(device: torch.device) -> str:
     old_card = device.type == "cuda" and torch.cuda.get_device_capability(device) < (8, 0)
     return "float32" if device.type == "cpu" or old_card else "bfloat16"
-
-
-class PackedLinear(nn.Module):
-    """A linear layer whose weights are laid out once for oneDNN, not again at every call."""
-
-    def __init__(self, linear: nn.Linear) -> None:
-        super().__init__()
-        self.weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach())
-        self.bias = linear.bias
-
-    def forward(self, x: Tensor) -> Any:
-        return matmul.linear(x, self.weight, self.bias)
-
-    def unpacked(self) -> nn.Linear:
-        linear = nn.Linear(self.weight.shape[1], self.weight.shape[0], device="meta")
-        linear.weight, linear.bias = nn.Parameter(self.weight.to_dense()), self.bias
-        return linear
-
-
-def pack_weights(model: Any, still_agrees: Callable[[], bool]) -> None:
-    """Pack a float32 CPU model's linear layers for oneDNN, and undo it unless `still_agrees`.
-
-    Some models read their layers' weights themselves, which packing breaks.
-    """
-    if not matmul.ONEDNN or (model.device.type, model.dtype) != ("cpu", torch.float32):
-        return
-    names = [name for name, module in model.named_modules() if type(module) is nn.Linear]
-    for name in names:
-        model.set_submodule(name, PackedLinear(model.get_submodule(name)))
-    if not still_agrees():
-        for name in names:
-            model.set_submodule(name, model.get_submodule(name).unpacked())

@@ -2,7 +2,8 @@
 
 import logging
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import torch
@@ -11,7 +12,6 @@ from transformers import DynamicCache
 from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
 
 from runband.backends.hf import memory
-from runband.backends.hf.loading import pack_weights
 from runband.backends.hf.paged import PagedBatch
 from runband.backends.hf.plain import left_padded
 
@@ -29,7 +29,7 @@ class Optimizations(NamedTuple):
 
 
 def select_optimizations(model: Any, ids: tuple[int, ...]) -> Optimizations:
-    """Compare each optimization with `generate` on sample tokens. May pack the weights."""
+    """Compare each optimization with `generate` on sample tokens."""
     prompts = [ids, ids[len(ids) // 2 :]]
 
     def last_logits(batch: list[tuple[int, ...]]) -> Tensor:
@@ -39,30 +39,27 @@ def select_optimizations(model: Any, ids: tuple[int, ...]) -> Optimizations:
         )
         return output.logits[0]  # type: ignore[no-any-return]
 
-    def alone() -> Tensor:
-        return torch.cat([last_logits([prompt]) for prompt in prompts])
-
     def paged(cuda_graphs: bool = False) -> Tensor:
         batch = PagedBatch(model, math.inf, cuda_graphs)
         rows = [batch.add(prompt[:-1]) for prompt in prompts]
         batch.step(rows, len(ids))
         for row in rows:
             row.token = ids[-1]
-        return torch.stack(list(batch.step(rows, 0)[0].values()))
+        return batch.step(rows, 0).logits
 
-    def agrees(shortcut: Callable[[], Tensor]) -> bool:
+    def agrees(optimized: Callable[[], Tensor]) -> bool:
         try:
-            error = (shortcut().float() - expected).norm() / (expected - expected.mean()).norm()
+            error = (optimized().float() - expected).norm() / (expected - expected.mean()).norm()
         except Exception as failure:
             if memory.exhausted(failure):
                 raise
-            log.debug("%s cannot take a shortcut", model.name_or_path, exc_info=True)
+            log.debug("%s fails with an optimization", model.name_or_path, exc_info=True)
             return False
         return bool(error < (1e-3 if model.dtype == torch.float32 else 0.1))
 
-    expected = alone()
-    pack_weights(model, lambda: agrees(alone))
-    pages = _caches_only_keys_and_values(model) and agrees(paged)
+    expected = torch.cat([last_logits([prompt]) for prompt in prompts])
+    with _no_library_warnings():  # such as that a model's attention cannot be replaced
+        pages = _caches_only_keys_and_values(model) and agrees(paged)
     on_cuda = model.device.type == "cuda"
     return Optimizations(
         paged=pages,
@@ -70,6 +67,17 @@ def select_optimizations(model: Any, ids: tuple[int, ...]) -> Optimizations:
         padded=agrees(lambda: last_logits(prompts)),
         max_batched_length=max_batched_length(model.config.get_text_config(decoder=True)),
     )
+
+
+@contextmanager
+def _no_library_warnings() -> Iterator[None]:
+    library = logging.getLogger("transformers")
+    usual = library.level
+    library.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        library.setLevel(usual)
 
 
 def _caches_only_keys_and_values(model: Any) -> bool:

@@ -6,16 +6,17 @@ Every step advances all running replies by a token, and computes some pages of n
 from collections import defaultdict, deque
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from runband.backends.hf.attention import AttentionStep, attend
 from runband.backends.hf.blocks import Readers, arrange
+from runband.backends.hf.cache import KVCache
 from runband.backends.hf.forward import forward
 from runband.backends.hf.graphs import GraphRunner
-from runband.backends.hf.pages import PAGE_SIZE, CachePage, KVCache, PageAllocator
+from runband.backends.hf.pages import PAGE_SIZE, CachePage, PageAllocator
 
 MAX_KEPT_PROMPTS = 2
 """How many finished prompts keep their pages, so that a prefix outlives a moment with no calls."""
@@ -27,6 +28,15 @@ class BatchRow:
     reply: list[CachePage]
     token: int | None = None
     """The newest token of the reply, which the next step computes."""
+
+
+class StepResult(NamedTuple):
+    ready: list[BatchRow]
+    """The rows whose next token can be picked."""
+    logits: Tensor
+    """One row for each of those, valid until the next step."""
+    shares: dict[BatchRow, float]
+    """How many of the step's tokens were computed for each row."""
 
 
 class PagedBatch:
@@ -46,46 +56,43 @@ class PagedBatch:
         if len(self._kept) > MAX_KEPT_PROMPTS:
             self._pages.release(self._kept.popleft())
 
-    def step(
-        self, rows: list[BatchRow], max_pages: int
-    ) -> tuple[dict[BatchRow, Tensor], dict[BatchRow, float]]:
-        """Run one forward pass, with at most `max_pages` pages of new prompts.
-
-        Returns the logits of the rows that have any, and how many of the step's tokens each caused.
-        """
+    def step(self, rows: list[BatchRow], max_pages: int) -> StepResult:
+        """Run one forward pass, with at most `max_pages` pages of new prompts."""
         work = _StepInputs()
         sharers: dict[CachePage, list[BatchRow]] = {}
-        wanted: dict[BatchRow | CachePage, int] = {}
+        replying: dict[BatchRow, int] = {}
+        ending: dict[CachePage, int] = {}
         for row in rows:
             if row.token is not None:
-                wanted[row] = len(work.tokens)
+                replying[row] = len(work.tokens)
                 page = self._page_for_next(row)
                 work.add((row.token,), page, row.prompt + row.reply)
                 continue
             for at, page in enumerate(row.prompt):
-                if not page.length and page.key and len(sharers) < max_pages:
-                    work.add(page.key[1], page, row.prompt[: at + 1])
+                if not page.length and page.content and len(sharers) < max_pages:
+                    work.add(page.content.ids, page, row.prompt[: at + 1])
                     sharers[page] = []
                     if page is row.prompt[-1]:
-                        wanted[page] = len(work.tokens) - 1
+                        ending[page] = len(work.tokens) - 1
                 if page in sharers:
                     sharers[page].append(row)
 
-        logits, shares = {}, {row: float(row in wanted) for row in rows}
+        logits = []
         if work.tokens:
-            computed = self._forward(work, list(wanted.values()))
-            for owner, its_logits in zip(wanted, computed, strict=True):
-                if isinstance(owner, CachePage):
-                    owner.logits = its_logits.clone()
-                else:
-                    logits[owner] = its_logits
+            computed = self._forward(work, [*replying.values(), *ending.values()])
+            logits.append(computed[: len(replying)])
+            for at, page in enumerate(ending, len(replying)):
+                page.logits = computed[at, None].clone()
+        ready = list(replying)
         for row in rows:
             if row.token is None and (first := row.prompt[-1].logits) is not None:
-                logits[row] = first
+                ready.append(row)
+                logits.append(first)
+        shares = {row: float(row in replying) for row in rows}
         for page, its_rows in sharers.items():
             for row in its_rows:
                 shares[row] += page.length / len(its_rows)
-        return logits, shares
+        return StepResult(ready, torch.cat(logits) if len(logits) > 1 else logits[0], shares)
 
     def _page_for_next(self, row: BatchRow) -> CachePage:
         last = (row.reply or row.prompt)[-1]

@@ -1,18 +1,24 @@
-"""The key-value cache, and the allocation of its pages. Prompts that start alike share pages."""
+"""Allocates the pages of the key-value cache. Prompts that start alike share pages."""
 
 import heapq
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from torch import Tensor
 
+from runband.backends.scoring import shared_length
+
 PAGE_SIZE = 64
 """Tokens in a page. Smaller pages waste less room, and larger ones multiply faster."""
 
-CACHE_GROWTH = 1.25
+MIN_SHARED = 16
+"""The fewest tokens that get a page of their own so that prompts can share them."""
 
-PageKey = tuple["CachePage | None", tuple[int, ...], bool]
-"""Identifies a prompt's page: the page before, its tokens, and whether the prompt ends with it."""
+
+class PageContent(NamedTuple):
+    ids: tuple[int, ...]
+    ends_prompt: bool
 
 
 @dataclass(eq=False, slots=True)
@@ -22,8 +28,10 @@ class CachePage:
     index: int
     start: int
     """The position of its first token."""
-    key: PageKey | None
+    content: PageContent | None = None
     """None for a page of one sequence's own reply."""
+    before: "CachePage | None" = None
+    """The page that it follows in a prompt."""
     length: int = 0
     """How many of its tokens are computed, or are in the step under way."""
     references: int = 0
@@ -33,31 +41,36 @@ class CachePage:
 
 class PageAllocator:
     def __init__(self) -> None:
-        self._known: dict[PageKey, CachePage] = {}
+        self._after: dict[CachePage | None, dict[PageContent, CachePage]] = defaultdict(dict)
+        """The prompts' pages as a tree, whose root is None."""
         self._free: list[int] = []
         self.count = 0
 
     def for_prompt(self, ids: tuple[int, ...]) -> list[CachePage]:
         pages: list[CachePage] = []
-        for start in range(0, len(ids), PAGE_SIZE):
+        start = 0
+        while start < len(ids):
             before = pages[-1] if pages else None
-            key = before, ids[start : start + PAGE_SIZE], start + PAGE_SIZE >= len(ids)
-            if key not in self._known:
-                self._known[key] = CachePage(self._lowest_free(), start, key)
-            pages.append(self._known[key])
+            known = self._after[before]
+            content = _next_content(ids, start, known)
+            if content not in known:
+                known[content] = CachePage(self._lowest_free(), start, content, before)
+            pages.append(known[content])
             pages[-1].references += 1
+            start += len(content.ids)
         return pages
 
     def for_reply(self, start: int) -> CachePage:
-        return CachePage(self._lowest_free(), start, None, references=1)
+        return CachePage(self._lowest_free(), start, references=1)
 
     def release(self, pages: list[CachePage]) -> None:
-        for page in pages:
+        for page in reversed(pages):
             page.references -= 1
             if not page.references:
                 heapq.heappush(self._free, page.index)
-                if page.key:
-                    del self._known[page.key]
+                if page.content:
+                    del self._after[page.before][page.content]
+                    self._after.pop(page, None)
 
     def _lowest_free(self) -> int:
         """The lowest free index. Pages that lie together can be read without gathering them."""
@@ -67,38 +80,21 @@ class PageAllocator:
         return self.count - 1
 
 
-class LayerCache(NamedTuple):
-    """One layer's keys and values, each laid out as the right-hand side of its matrix product."""
+def _next_content(
+    ids: tuple[int, ...], start: int, known: dict[PageContent, CachePage]
+) -> PageContent:
+    """What a prompt's page at `start` holds, given the pages that others have at that place.
 
-    keys: Tensor
-    """[pages, heads, width, PAGE_SIZE]"""
-    values: Tensor
-    """[pages, heads, PAGE_SIZE, width]"""
-
-
-class KVCache:
-    """Every layer's cache. It grows on demand, and raises `MemoryError` beyond `room` bytes."""
-
-    def __init__(self, room: float) -> None:
-        self._layers: dict[int, LayerCache] = {}
-        self._room = room
-
-    def layer(self, number: int, pages: int, key: Tensor, value: Tensor) -> LayerCache:
-        if number not in self._layers:
-            self._layers[number] = LayerCache(
-                key.new_zeros(0, key.shape[1], key.shape[3], PAGE_SIZE),
-                value.new_zeros(0, value.shape[1], PAGE_SIZE, value.shape[3]),
-            )
-        if len((layer := self._layers[number]).keys) < pages:
-            self._layers[number] = LayerCache(
-                *(self._grown(old, int(pages * CACHE_GROWTH)) for old in layer)
-            )
-        return self._layers[number]
-
-    def _grown(self, old: Tensor, pages: int) -> Tensor:
-        self._room -= (pages - len(old)) * old.shape[1:].numel() * old.element_size()
-        if self._room < 0:
-            raise MemoryError
-        new = old.new_zeros(pages, *old.shape[1:])
-        new[: len(old)] = old
-        return new
+    A page ends early where the prompt parts from another, so that later prompts share all that
+    those two have in common, such as the end of their examples.
+    """
+    whole = PageContent(ids[start : start + PAGE_SIZE], start + PAGE_SIZE >= len(ids))
+    if whole in known:
+        return whole
+    head = whole.ids[:-1]  # the prompt's last token must lie on a page that ends it
+    for length in range(len(head), MIN_SHARED - 1, -1):
+        if (part := PageContent(head[:length], False)) in known:
+            return part
+    alike = (other.ids for other in known if other.ids[:MIN_SHARED] == head[:MIN_SHARED])
+    shared = max((shared_length([head, other]) for other in alike), default=0)
+    return PageContent(head[:shared], False) if shared >= MIN_SHARED else whole

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from runband.backends.config import HfConfig
-from runband.backends.hf import memory, plain
+from runband.backends.hf import cpu, memory, plain
 from runband.backends.hf.codec import ChatCodec
 from runband.backends.hf.device import PendingCall, device_lock
 from runband.backends.hf.likelihood import LikelihoodScorer
@@ -21,7 +21,6 @@ from runband.backends.hf.sampling import choose
 from runband.backends.hf.scoring import ScoringRunner
 from runband.backends.hf.sequence import SequenceFactory, TokenSequence
 from runband.backends.hf.settings import source_of
-from runband.calls import Failure, Fault
 
 CPU_BATCH, GPU_BATCH = 64, 512
 SAMPLE_TEXT = "A farmer has 17 sheep, and all but 9 run away. How many are left on the farm"
@@ -31,6 +30,7 @@ log = logging.getLogger(__name__)
 
 class ModelRunner:
     def __init__(self, model: Any, processor: Any, batch: int | None = None) -> None:
+        cpu.tune(model)
         self._model = model
         codec = ChatCodec(processor)
         self._sequences = SequenceFactory(model, codec)
@@ -46,7 +46,7 @@ class ModelRunner:
         self._batch = PagedBatch(model, self._room, self.optimizations.cuda_graphs)
         self._admitted = 0
         """Sequences admitted since the cache was last empty."""
-        self._clock = 0.0
+        self._charged_until = 0.0
         self._likelihoods = ScoringRunner(LikelihoodScorer(model, codec.tokenizer), batch)
 
     @classmethod
@@ -62,12 +62,8 @@ class ModelRunner:
         if call.request.purpose == "likelihood":
             self._likelihoods.accept(call)
             return
-        try:
+        with call.reading_prompt():
             self._waiting.append(self._sequences.sequence(call))
-        except Failure as failure:
-            call.end(failure)
-        except Exception as error:  # a chat template may refuse a conversation in any way
-            call.end(Failure(Fault.PERMANENT, f"the model cannot take this prompt: {error}"))
 
     def advance(self, make_room: Callable[[], bool]) -> None:
         """Take one step of the paged path, or run one batch down the plain one."""
@@ -75,7 +71,7 @@ class ModelRunner:
             self._likelihoods.advance(make_room)
         try:
             with device_lock, torch.inference_mode():
-                self._clock = time.perf_counter()
+                self._charged_until = time.perf_counter()
                 self._retire()
                 self._admit()
                 if any(self._running.values()):
@@ -117,13 +113,13 @@ class ModelRunner:
 
     def _step(self) -> None:
         owners = {row: sequence for sequence, row in self._running.items() if row}
-        logits, shares = self._batch.step(list(owners), max(1, int(self._limit) // 8))
+        ready, logits, shares = self._batch.step(list(owners), max(1, int(self._limit) // 8))
         work = {owners[row]: share for row, share in shares.items()}
-        if not logits:
+        if not ready:
             self._charge(work)
             return
-        self._extend(torch.stack(list(logits.values())), [owners[row] for row in logits], work)
-        for row in logits:
+        self._extend(logits, [owners[row] for row in ready], work)
+        for row in ready:
             row.token = owners[row].written[-1]
 
     def _extend(
@@ -139,8 +135,8 @@ class ModelRunner:
 
     def _charge(self, work: dict[TokenSequence, float]) -> None:
         """Share the time since the last charge, in proportion to the tokens computed for each."""
-        started, self._clock = self._clock, time.perf_counter()
-        seconds_per_token = (self._clock - started) / sum(work.values())
+        started, self._charged_until = self._charged_until, time.perf_counter()
+        seconds_per_token = (self._charged_until - started) / sum(work.values())
         for sequence, tokens in work.items():
             sequence.device_seconds += seconds_per_token * tokens
 
@@ -148,7 +144,7 @@ class ModelRunner:
         for sequence in [sequence for sequence in self._running if sequence.done]:
             if row := self._running.pop(sequence):
                 self._batch.remove(row)
-            # After running out of memory, creep back up: one row for each batch that fits.
+            # After running out of memory, the batch grows again, by one for each batch that fits.
             self._limit = min(self._max_batch, self._limit + 1 / self._limit)
 
     def _shrink(self, room_was_made: bool) -> None:
@@ -159,8 +155,7 @@ class ModelRunner:
         memory.reclaim()
         if alone and not room_was_made:
             for sequence in running:
-                message = "the device has too little memory for this call, even alone."
-                sequence.call.end(Failure(Fault.PERMANENT, message))
+                sequence.call.end_out_of_memory()
             self._limit = self._max_batch  # it was this call that did not fit
             return
         if not room_was_made:

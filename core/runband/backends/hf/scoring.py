@@ -18,7 +18,7 @@ from runband.backends.wire import UnreadableReply
 from runband.calls import Failure, Fault, Reply, Request, Usage
 
 CPU_TOKENS, GPU_TOKENS = 1024, 16_384
-"""The most in a batch, padding included."""
+"""The most tokens in a batch, padding included."""
 
 
 @dataclass(eq=False)
@@ -36,7 +36,7 @@ class Row:
 
 
 class Scorer(ABC):
-    """What one purpose makes of a model."""
+    """Turns one kind of call into rows for a model, and the model's output into its reply."""
 
     def __init__(self, model: Any, tokenizer: Any) -> None:
         self.model, self.tokenizer = model, tokenizer
@@ -80,12 +80,8 @@ class ScoringRunner:
         return bool(self._waiting or self._running)
 
     def accept(self, call: PendingCall) -> None:
-        try:
+        with call.reading_prompt():
             self._waiting.append((call, self._scorer.rows(call.request)))
-        except Failure as failure:
-            call.end(failure)
-        except Exception as error:  # a chat template may refuse a conversation in any way
-            call.end(Failure(Fault.PERMANENT, f"the model cannot take this prompt: {error}"))
 
     def advance(self, make_room: Callable[[], bool]) -> None:
         """Run one batch. Calls that come meanwhile wait until all earlier ones are done."""
@@ -102,8 +98,7 @@ class ScoringRunner:
         memory.reclaim()
         if not make_room():
             if len(batch) == 1:
-                message = "the device has too little memory for this call, even alone."
-                batch[0][1].end(Failure(Fault.PERMANENT, message))
+                batch[0][1].end_out_of_memory()
             else:
                 self._most_tokens = len(batch[0][0]) * (len(batch) // 2)
         self._running.extendleft(reversed(batch))

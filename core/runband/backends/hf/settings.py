@@ -15,7 +15,7 @@ from runband.schema import Number, Section, Whole
 from runband.text import excerpt
 
 _NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
-# The library takes these as orders to itself, and not as variables for the template.
+# transformers reads these as options of its own, and not as variables for the template.
 _NOT_VARIABLES = frozenset(
     {"add_generation_prompt", "chat_template", "continue_final_message", "messages", "tokenize"}
 )
