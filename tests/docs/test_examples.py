@@ -20,9 +20,15 @@ def test_the_readme_shows_what_the_demo_prints(project):
 
 
 @pytest.mark.slow
-def test_the_readme_starts_a_job(project):
+def test_the_readme_runs_jobs_on_a_service_and_from_a_command(project):
+    require(shutil.which("curl"), "Install curl.")
+    _, _, service, command = blocks(ROOT / "README.md")
     with ExampleRunner(project.folder) as runner:
-        runner.follow(*blocks(ROOT / "README.md")[2])
+        runner.follow(*service)
+        *_, report, schedule = runner.printed
+        runner.follow(*command)
+    assert json.loads(report)["comparisons"][0]["verdict"] == "better"
+    assert "02:30" in schedule
     assert "stepwise is better" in runner.printed[-1]
 
 
