@@ -12,8 +12,8 @@ from runband.report.study import (
     RULE_CODES,
     ItemFacts,
     Study,
-    Suite,
-    Task,
+    SuiteStudy,
+    TaskStudy,
     TrialBlock,
     VariantInfo,
 )
@@ -117,10 +117,10 @@ def task(name, variants, weight=1, *, dataset=None, **settings):
         each._replace(cluster=first + each.cluster, fingerprint=first + each.fingerprint)
         for each in made.items
     )
-    return Task(name, weight, replace(made, items=items))
+    return TaskStudy(name, weight, replace(made, items=items))
 
 
 def suite(*tasks, **settings):
     defaults = {"id": "suite-1", "name": "all", "status": "succeeded", "reason": None}
     created = datetime(2026, 2, 18, tzinfo=UTC)
-    return Suite(**defaults | settings, created_at=created, finished_at=None, tasks=tasks)
+    return SuiteStudy(**defaults | settings, created_at=created, finished_at=None, tasks=tasks)

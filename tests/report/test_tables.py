@@ -10,7 +10,7 @@ from rich.cells import cell_len
 from runband.report.build import build_report
 from runband.report.compare import compare_jobs
 from runband.report.csv_table import comparison_csv, report_csv
-from runband.report.labels import Labels, comparison_labels
+from runband.report.labels import VariantLabels, comparison_labels
 from runband.report.latex import comparison_latex, report_latex
 from runband.report.layout import report_layout
 from runband.report.markdown import comparison_markdown, report_markdown
@@ -69,11 +69,11 @@ def test_bbh_gives_the_published_counts_in_every_format(project, shared):
     ],
 )
 def test_labels_say_what_differs_and_never_collide(names, labels):
-    assert [Labels(names).apply(each) for each in names] == (labels or names)
+    assert [VariantLabels(names).apply(each) for each in names] == (labels or names)
 
 
 def test_numbered_values_are_explained():
-    assert Labels(["v[p=#1]", "v[p=Be brief.]"]).note.endswith(
+    assert VariantLabels(["v[p=#1]", "v[p=Be brief.]"]).note.endswith(
         'count the sweep\'s values of p in the order written; p=#2 is "Be brief.".'
     )
 

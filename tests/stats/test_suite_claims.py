@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from runband.report.study import OUTCOME_CODES, ItemFacts, Task, TrialBlock, VariantInfo
+from runband.report.study import OUTCOME_CODES, ItemFacts, TaskStudy, TrialBlock, VariantInfo
 from runband.report.suite import build_suite_report
 from tests.report.studies import study, suite
 from tests.stats.test_claims import covered
@@ -83,7 +83,7 @@ def simulate(rng, situation, tasks, variants):
             ],
             trials=[TrialBlock(*keys, codes.ravel(), rules, np.ones((codes.size, 5)))],
         )
-        made.append(Task(f"t{task}", weights[task], job))
+        made.append(TaskStudy(f"t{task}", weights[task], job))
     return suite(*made), truth, weights
 
 
@@ -131,6 +131,8 @@ def test_few_suites_show_a_false_verdict_and_their_means_are_covered():
 def test_a_small_task_that_shows_no_change_leaves_the_mean_in_doubt(size, verdict):
     gains = study({"old": ["0" * 20 + "1" * 380], "new": ["1" * 400]})
     same = study({"old": ["1" * size], "new": ["1" * size]}, clusters=range(400, 400 + size))
-    (mean,) = build_suite_report(suite(Task("a", 1, gains), Task("b", 1, same))).comparisons
+    (mean,) = build_suite_report(
+        suite(TaskStudy("a", 1, gains), TaskStudy("b", 1, same))
+    ).comparisons
     assert (mean.difference, mean.verdict) == (pytest.approx(0.025), verdict)
     assert (mean.interval[0] < 0) == (verdict == "unmeasured")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from runband.jobs.reader import JobReader, parse_cursor
 from runband.limits import CALLS_PER_PAGE, PAGE_SIZE
 from runband.models.views import Page, TrialView
-from runband.report.labels import Labels
+from runband.report.labels import VariantLabels
 from runband.report.trial_export import FlatRow, flat_row
 from runband.store import jobs, sizes, studies, trial_views
 from runband.store.journal import TrialKey
@@ -122,4 +122,4 @@ class TrialReader(JobReader):
 
 def variant_index(names: list[str], variant: str | None) -> int | None:
     """`variant` is a name, or the label that tables give it."""
-    return None if variant is None else names.index(Labels(names).name_of(variant))
+    return None if variant is None else names.index(VariantLabels(names).name_of(variant))

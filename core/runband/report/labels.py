@@ -20,7 +20,7 @@ Sweep = dict[str, list[str]]
 """By variant, its settings, each as `key=value`."""
 
 
-class Labels:
+class VariantLabels:
     """Labels `vote[samples=3,top_p=1]`, beside `vote[samples=5,top_p=1]`, as `samples=3`."""
 
     def __init__(self, names: Iterable[str], *, complete: bool = True) -> None:
@@ -71,8 +71,10 @@ class Labels:
         raise InputError(f"There is no variant {excerpt(given)}. {hint}", "variant")
 
 
-def comparison_labels(jobs: JobComparison) -> Labels:
-    return Labels((each.variant for each in jobs.comparisons), complete=not jobs.variants_left_out)
+def comparison_labels(jobs: JobComparison) -> VariantLabels:
+    return VariantLabels(
+        (each.variant for each in jobs.comparisons), complete=not jobs.variants_left_out
+    )
 
 
 def _sweeps(names: Iterable[str]) -> Iterator[tuple[str, Sweep]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from runband.models.report import JobComparison, Report
 from runband.report.formatting import count, join_names, points
 from runband.report.gate import requirement_checks
-from runband.report.labels import Labels, comparison_labels
+from runband.report.labels import VariantLabels, comparison_labels
 from runband.report.layout import comparison_summary, report_summary
 from runband.report.paper_tables import comparison_table, report_table
 from runband.report.sentences import Statement, comparison_statements, report_statements
@@ -34,7 +34,7 @@ _SIGNED = re.compile(r"[+-][0-9]+\.[0-9]+")
 
 
 def report_latex(report: Report) -> str:
-    job, labels = report.job, Labels(each.name for each in report.variants)
+    job, labels = report.job, VariantLabels(each.name for each in report.variants)
     caption = f"{job.name}: {count(job.items, 'item')}, {count(len(job.seeds), 'seed')}."
     if job.items_finished < job.items:
         caption += f" The figures rest on the {job.items_finished:,} that are finished."
@@ -64,7 +64,9 @@ def _noting_losses(table: TextTable, statements: Iterable[Statement]) -> TextTab
     return table._replace(note=note.strip()) if losses else table
 
 
-def _document(table: TextTable, caption: str, labels: Labels, comments: Iterable[str]) -> str:
+def _document(
+    table: TextTable, caption: str, labels: VariantLabels, comments: Iterable[str]
+) -> str:
     table = table.reworded(labels.apply)
     caption = _escape(" ".join(filter(None, [caption, table.note, labels.note])))
     if table.verdicts:

@@ -19,7 +19,7 @@ from runband.report.formatting import (
     span,
 )
 from runband.report.gate import requirement_checks
-from runband.report.labels import Labels, comparison_labels
+from runband.report.labels import VariantLabels, comparison_labels
 from runband.report.lead import lead, where_it_differs
 from runband.report.metric_tables import metric_of
 from runband.report.probe_tables import probe_tables
@@ -52,7 +52,7 @@ class Layout(NamedTuple):
     warnings: list[str]
     verdicts: list[tuple[Verdict, str]]
 
-    def labelled(self, labels: Labels) -> "Layout":
+    def labelled(self, labels: VariantLabels) -> "Layout":
         """With swept variants named by what differs."""
         return self._replace(
             summary=f"{self.summary}. {labels.note}" if labels.note else self.summary,
@@ -78,7 +78,7 @@ def report_layout(report: Report, *, brief: bool = False) -> Layout:
         opening = f"So far, on {count(report.job.items_finished, 'item')}: {opening}"
     summary = report_summary(report)
     layout = Layout(report.job.name, summary, opening, shown, report.warnings, verdicts)
-    return layout.labelled(Labels(each.name for each in report.variants))
+    return layout.labelled(VariantLabels(each.name for each in report.variants))
 
 
 def report_summary(report: Report) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from runband.models.plan import Estimate, Plan, SampleRun
 from runband.models.status import Status
 from runband.report.formatting import count, dollars, join_names
-from runband.report.labels import Labels
+from runband.report.labels import VariantLabels
 from runband.report.tables import TextTable
 from runband.spec.metrics import ACCURACY, MACRO_F1, parse_pass_at_k
 from runband.stats.power import ASSUMPTION, POWER
@@ -37,7 +37,7 @@ def plan_layout(plan: Plan) -> PlanLayout:
     power = _power_of_suite(plan) if tasks else _power(plan.detectable_difference, plan.metric)
     size = f"{count(len(tasks), 'task')}, {size}" if tasks else size
     summary = f"{plan.name}: {size}, {count(plan.trials, 'trial')}"
-    labels = Labels(each.name for each in plan.variants)
+    labels = VariantLabels(each.name for each in plan.variants)
     return PlanLayout(
         f"{summary}. {labels.note}" if labels.note else summary,
         _table("variant", parts, total).reworded(labels.apply),

@@ -128,7 +128,7 @@ class Study:
         return self.status == "succeeded" and self.prefix is not None
 
 
-class Task(NamedTuple):
+class TaskStudy(NamedTuple):
     name: str
     weight: float
     """Above 0. Only the ratios between a suite's weights matter."""
@@ -136,7 +136,7 @@ class Task(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Suite:
+class SuiteStudy:
     """A job of several tasks, which have the same variants, seeds, `alpha` and `margin`."""
 
     id: str
@@ -145,7 +145,7 @@ class Suite:
     reason: str | None
     created_at: datetime
     finished_at: datetime | None
-    tasks: Sequence[Task]
+    tasks: Sequence[TaskStudy]
     reason_code: str | None = None
     reason_field: str | None = None
     warnings: Sequence[str] = ()

@@ -27,7 +27,7 @@ from runband.report.metric_scores import (
     scores_on,
     scores_within_job,
 )
-from runband.report.study import Suite
+from runband.report.study import SuiteStudy
 from runband.report.suite_warnings import suite_warnings
 from runband.report.task_means import ItemKeys, TaskMeans, mean_metric, pooled
 from runband.report.total import sum_of
@@ -39,7 +39,7 @@ from runband.stats.paired import SIGN_FLIP
 from runband.stats.scores import Scores
 
 
-def build_suite_report(suite: Suite) -> Report:
+def build_suite_report(suite: SuiteStudy) -> Report:
     """The report, partial or not. The tasks' studies are read one after the other."""
     keys = [ItemKeys(task.study) for task in suite.tasks]
     analyses = [Analysis(each.study) for each in keys]

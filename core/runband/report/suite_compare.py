@@ -9,7 +9,7 @@ from runband.report.comparisons import comparison_of
 from runband.report.formatting import join_names
 from runband.report.matchups import Family
 from runband.report.sentences import by_task, task_not_compared
-from runband.report.study import Study, Suite
+from runband.report.study import Study, SuiteStudy
 from runband.report.suite_warnings import metric_warnings, overlap_warnings
 from runband.report.task_means import ItemKeys, TaskMeans
 from runband.stats.paired import SIGN_FLIP, TOLERANCE
@@ -21,7 +21,7 @@ class SuitePair:
     """Two suites' tasks of the same name. Raises `InputError` if none can be compared."""
 
     def __init__(
-        self, old: Suite, new: Suite, *, partners: Mapping[str, str] | None = None
+        self, old: SuiteStudy, new: SuiteStudy, *, partners: Mapping[str, str] | None = None
     ) -> None:
         self._old, self._new = ({task.name: task for task in each.tasks} for each in (old, new))
         self._ids = old.id, new.id
@@ -118,13 +118,13 @@ class SuitePair:
 
 
 def compare_suites(
-    old: Study | Suite, new: Study | Suite, *, partners: Mapping[str, str] | None = None
+    old: Study | SuiteStudy, new: Study | SuiteStudy, *, partners: Mapping[str, str] | None = None
 ) -> JobComparison:
     """Compares two jobs of which at least one is a suite. Raises `InputError` unless both are."""
-    if isinstance(old, Suite) and isinstance(new, Suite):
+    if isinstance(old, SuiteStudy) and isinstance(new, SuiteStudy):
         return SuitePair(old, new, partners=partners).compare()
-    suite, job = (old, new) if isinstance(old, Suite) else (new, old)
-    assert isinstance(suite, Suite)
+    suite, job = (old, new) if isinstance(old, SuiteStudy) else (new, old)
+    assert isinstance(suite, SuiteStudy)
     tasks = join_names([f"{task.study.id} ({task.name})" for task in suite.tasks])
     raise InputError(
         f"Job {suite.id} is a suite and job {job.id} is not, so they cannot be compared. Compare "

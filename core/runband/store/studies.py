@@ -10,8 +10,8 @@ from runband.report.study import (
     OUTCOME_CODES,
     RULE_CODES,
     Study,
-    Suite,
-    Task,
+    SuiteStudy,
+    TaskStudy,
     TrialBlock,
     VariantInfo,
 )
@@ -87,12 +87,12 @@ def study(connection: Connection, job: jobs.JobRow) -> Study:
 
 def suite(
     connection: Connection, job: jobs.JobRow, tasks: Sequence[jobs.JobRow] | None = None
-) -> Suite:
+) -> SuiteStudy:
     """As `study`, for a suite. `tasks` stand in for its tasks' stored rows."""
-    return Suite(
+    return SuiteStudy(
         **_facts(job),
         tasks=[
-            Task(each.task or each.name, each.weight or 1, study(connection, each))
+            TaskStudy(each.task or each.name, each.weight or 1, study(connection, each))
             for each in tasks or suites.tasks(connection, job.key)
         ],
     )

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from runband.models.report import Report
 from runband.report.formatting import count, join_names
-from runband.report.labels import Labels
+from runband.report.labels import VariantLabels
 from runband.report.metric_tables import people
 from runband.report.tables import TextTable, drop_empty_columns
 
@@ -17,7 +17,7 @@ class AgreementTables(NamedTuple):
 
 
 def agreement_of(report: Report, check: str) -> AgreementTables:
-    labels, own = Labels(each.name for each in report.variants), _narrowed(report, check)
+    labels, own = VariantLabels(each.name for each in report.variants), _narrowed(report, check)
 
     def shortened(text: str) -> str:
         return labels.apply(text.removeprefix(f"{check}: "))

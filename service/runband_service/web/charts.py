@@ -7,7 +7,7 @@ from markupsafe import Markup
 from runband.checks.judge import TIE
 from runband.models.report import Frontier, Report, Voting
 from runband.report.formatting import amount, count, dollars, percent
-from runband.report.labels import Labels
+from runband.report.labels import VariantLabels
 from runband.report.metric_tables import metric_of
 from runband_service.web.plot import Plot, Scale, colour
 from runband_service.web.standing import metric_title
@@ -49,7 +49,7 @@ def frontier(report: Report, best: Frontier) -> Markup:
     plot.left_axis(as_percent)
     plot.bottom_axis(formatter)
     plot.line(plot.group("guide"), [(point.cost, point.accuracy) for point in best.points])
-    labels = Labels(each.name for each in report.variants)
+    labels = VariantLabels(each.name for each in report.variants)
     # In a tie the dot drawn last is seen, so that is the one with the label.
     ranked = sorted(enumerate(report.variants), key=lambda each: each[1].name in on_frontier)
     for index, each in ranked:

@@ -11,7 +11,7 @@ from runband.items import Item
 from runband.jobs.differences import differences
 from runband.jobs.reader import JobReader
 from runband.models.status import Status
-from runband.report.labels import Labels
+from runband.report.labels import VariantLabels
 from runband.report.layout import comparison_layout
 from runband.store import items, jobs, suites
 from runband.store.item_search import ItemFilter, search_items
@@ -94,7 +94,7 @@ def _compared(service: JobReader, old: JobRow, new: JobRow, query: CompareQuery)
     asked = query.partners(now, was)
     partners = {name: partner for name, partner in asked.items() if partner}
     changed = {n: p for n, p in asked.items() if p != n and (p or n in was)}
-    labels = Labels(now)
+    labels = VariantLabels(now)
     shown: dict[str, Any] = {"old": views[0], "new": views[1], "was": was, "partners": asked}
     shown |= {"labels_note": labels.note, "layout": None, "is_slow": False}
     shown |= {"tables": [], "differences": None, "edits": edits}

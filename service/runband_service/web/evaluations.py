@@ -9,7 +9,7 @@ from runband.models.summary import Summary, VariantSummary
 from runband.regression.history import Standing
 from runband.regression.wording import judged_items
 from runband.report.formatting import join_names, points
-from runband.report.labels import Labels
+from runband.report.labels import VariantLabels
 from runband.spec.cron import in_zone
 from runband.spec.metrics import ACCURACY
 from runband.store.summaries import HistoryEntry
@@ -47,7 +47,7 @@ def status_of(
     lead = highest(job, eligible or [v for v in variants if v.meets_requirements])
     wording = _by_schedule(entry, lead, standing) if standing else _by_job(entry, lead)
     verdict, css_class, sentence = wording
-    sentence = Labels(each.name for each in variants).apply(sentence)
+    sentence = VariantLabels(each.name for each in variants).apply(sentence)
     line = "worse" if verdict == "regressed" else "c0"
     trend = Timeline(entries, metric=job.metric).trend(lead.name, line) if entries else None
     costs = [each.cost_usd for each in variants if each.cost_usd is not None]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from math import ceil
 
-from runband.report.labels import Labels
+from runband.report.labels import VariantLabels
 from runband.report.tables import TextTable
 
 CHARACTER_WIDTH, HEADING_WIDTH, CELL_PADDING, PILL_WIDTH = 8.3, 7.2, 16, 120
@@ -22,7 +22,7 @@ _BREAK = re.compile(r"\s|(?<=[a-z]-)(?=[a-z])")
 def labels_of(names: Iterable[str], *, complete: bool = True) -> dict[str, str]:
     """By name, what tells each of a job's variants from the others. No two are alike."""
     names = list(names)
-    labels = Labels(names, complete=complete)
+    labels = VariantLabels(names, complete=complete)
     return {name: labels.apply(name) for name in names}
 
 

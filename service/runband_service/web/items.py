@@ -8,7 +8,7 @@ from fastapi import Query, Request, Response
 from runband.jobs.reader import JobReader
 from runband.models.status import Status
 from runband.models.views import JobView
-from runband.report.labels import Labels
+from runband.report.labels import VariantLabels
 from runband.report.trial_export import csv_lines
 from runband.store import items
 from runband.store.database import Connection
@@ -46,7 +46,7 @@ def items_page(
     job, wanted = service.job(pairing.listed.job.id), query.item_filter(pairing.listed)
     context: dict[str, Any] = {"job": job, "pairing": pairing, "query": query, "wanted": wanted}
     context |= {"others": _other_jobs(service, job, pairing), "outcomes": list(Outcome)}
-    context |= {"labels_note": Labels(pairing.listed.names).note, "no_answer": NO_ANSWER}
+    context |= {"labels_note": VariantLabels(pairing.listed.names).note, "no_answer": NO_ANSWER}
     with service.database.snapshot() as connection:
         if obstacle := _obstacle(connection, pairing, wanted.variant, bool(wanted.change)):
             return page(request, "items", obstacle=obstacle, **context)

@@ -12,7 +12,7 @@ from runband.checks.judge import TIE
 from runband.models.report import Report
 from runband.models.views import TrialView
 from runband.report.gate import requirement_checks
-from runband.report.labels import Labels
+from runband.report.labels import VariantLabels
 from runband.report.layout import MEAN_TITLE, Layout, report_layout
 from runband.report.metric_tables import metric_of
 from runband.report.sentences import Statement, report_statements
@@ -57,7 +57,7 @@ class TablePicker:
 
 def results_html(report: Report, *, offline: bool = False) -> Markup:
     """The report's part of a page. Unless `offline`, counts link to the items behind them."""
-    layout, labels = report_layout(report), Labels(each.name for each in report.variants)
+    layout, labels = report_layout(report), VariantLabels(each.name for each in report.variants)
     label = labels.apply
     verdicts = _verdict_lines(report, layout, label)
     # Many of these would push the warnings and the charts out of sight, so they are folded.

@@ -13,7 +13,7 @@ from runband.models.optimize import (
 )
 from runband.models.plan import Plan
 from runband.models.report import Report
-from runband.report.labels import Labels
+from runband.report.labels import VariantLabels
 from runband.spec.job import MAX_NAME_LENGTH, Job
 from runband.workflows.optimize.costs import Costs
 from runband.workflows.optimize.instructions import InstructionField
@@ -37,7 +37,7 @@ class Optimizer:
         self._series, self._job, self._options, self._log = series, job, options, log
         given = options.variant or job.baseline or next(iter(job.variants))
         with error_prefix("--variant"):
-            self._name = Labels(job.variants).name_of(given)
+            self._name = VariantLabels(job.variants).name_of(given)
         self._target = InstructionField(job, self._name)
         self._proposer = options.proposer or job.models(self._name)[0]
         self._shared = job.model_dump(mode="json", exclude_unset=True, exclude=_EXCLUDED_FIELDS)
