@@ -20,9 +20,9 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, Qwen2Config
 from benchmarks.local_engines import Runband, Transformers
 from benchmarks.local_llama_cpp import LlamaCpp
 from benchmarks.local_workloads import SAMPLES, Workloads
-from runband.backends.config import HfConfig
 from runband.backends.hf import memory
 from runband.backends.hf.loading import load
+from runband.backends.kinds import HfConfig
 
 ENGINES = "runband", "llama.cpp", "transformers"
 SHAPES = {  # as Qwen2.5's: width, inner width, layers, heads, heads of keys

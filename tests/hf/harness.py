@@ -7,11 +7,11 @@ import pytest
 import torch
 from huggingface_hub import snapshot_download
 
-from runband.backends.config import HfConfig
 from runband.backends.hf.device import PendingCall
 from runband.backends.hf.loading import load
 from runband.backends.hf.paged import PagedBatch
 from runband.backends.hf.runner import ModelRunner
+from runband.backends.kinds import HfConfig
 from runband.calls import Request, Sampling
 from runband.items import Item, Problem
 

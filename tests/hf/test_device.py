@@ -10,9 +10,9 @@ import pytest
 import transformers
 from safetensors.torch import load_file, save_file
 
-from runband.backends.config import HfConfig
 from runband.backends.hf import runner
 from runband.backends.hf.device import LocalBackend
+from runband.backends.kinds import HfConfig
 from runband.calls import Failure, Fault, Sampling
 from runband.errors import InputError
 from tests.hf.harness import request

@@ -9,11 +9,11 @@ import torch
 import transformers
 from safetensors.torch import save_file
 
-from runband.backends.config import HfConfig
 from runband.backends.hf.device import PendingCall
 from runband.backends.hf.embedding import EmbeddingScorer
 from runband.backends.hf.reward import RewardScorer
 from runband.backends.hf.scoring import ScoringRunner
+from runband.backends.kinds import HfConfig
 from runband.calls import Failure
 from runband.errors import InputError
 from tests.hf import tiny

@@ -25,8 +25,6 @@ from runband.documents.loading import load_document, validate
 from runband.errors import InputError
 from runband.schema import Number, Section
 
-__all__ = ["HfConfig"]
-
 
 class Webhook(Section):
     url_env: str

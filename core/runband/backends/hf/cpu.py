@@ -41,5 +41,6 @@ def tune(model: Any) -> None:
     # In one allocation, as a matrix may be smaller than a huge page.
     matrices = [p for p in model.parameters() if p.ndim > 1 and p.dtype == torch.float32]
     sizes = [matrix.numel() for matrix in matrices]
-    for matrix, place in zip(matrices, zeros(matrices[0], sum(sizes)).split(sizes), strict=True):
+    places = torch.split(zeros(matrices[0], sum(sizes)), sizes)
+    for matrix, place in zip(matrices, places, strict=True):
         matrix.data = place.view_as(matrix).copy_(matrix.data)

@@ -11,8 +11,8 @@ from importlib.util import find_spec
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, NamedTuple
 
-from runband.backends.config import HfConfig
 from runband.backends.hf.settings import check_scoring_params, params_of
+from runband.backends.kinds import HfConfig
 from runband.calls import Failure, Fault, Purpose, Reply, Request, Sampling
 from runband.errors import missing_extra
 

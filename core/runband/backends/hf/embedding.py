@@ -12,10 +12,10 @@ from huggingface_hub.errors import EntryNotFoundError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from runband.backends.config import HfConfig
 from runband.backends.hf.loading import context_of, load_as
 from runband.backends.hf.scoring import Row, Scorer
 from runband.backends.hf.settings import source_of
+from runband.backends.kinds import HfConfig
 from runband.backends.scoring import embedding_reply
 from runband.calls import Failure, Fault, Reply, Request, Usage
 from runband.errors import InputError

@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 import torch
 import transformers
 
-from runband.backends.config import HfConfig
 from runband.backends.hf import memory
 from runband.backends.hf.device import device_lock
+from runband.backends.kinds import HfConfig
 from runband.errors import InputError
 
 T = TypeVar("T")

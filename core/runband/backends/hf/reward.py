@@ -6,10 +6,10 @@ import torch
 import transformers
 from torch import Tensor
 
-from runband.backends.config import HfConfig
 from runband.backends.hf.loading import classifier_kind, context_of, load_as, load_config
 from runband.backends.hf.scoring import Row, Scorer, check_length
 from runband.backends.hf.settings import reward_params_of, source_of
+from runband.backends.kinds import HfConfig
 from runband.backends.scoring import answered, question_and_steps
 from runband.calls import Failure, Fault, Reply, Request, Usage
 from runband.errors import InputError, suggest

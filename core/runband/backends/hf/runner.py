@@ -9,7 +9,6 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from runband.backends.config import HfConfig
 from runband.backends.hf import cpu, memory, plain
 from runband.backends.hf.codec import ChatCodec
 from runband.backends.hf.device import PendingCall, device_lock
@@ -21,6 +20,7 @@ from runband.backends.hf.sampling import choose
 from runband.backends.hf.scoring import ScoringRunner
 from runband.backends.hf.sequence import SequenceFactory, TokenSequence
 from runband.backends.hf.settings import source_of
+from runband.backends.kinds import HfConfig
 
 CPU_BATCH, GPU_BATCH = 64, 512
 SAMPLE_TEXT = "A farmer has 17 sheep, and all but 9 run away. How many are left on the farm"

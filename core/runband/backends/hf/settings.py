@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from runband.backends.config import HfConfig
+from runband.backends.kinds import HfConfig
 from runband.backends.scoring import STEP_SEPARATOR
 from runband.calls import Purpose, Sampling
 from runband.documents.loading import validate
