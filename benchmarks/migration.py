@@ -46,7 +46,7 @@ def main():
         file.write_bytes(gzip.decompress((RELEASE / "sqlite.db.gz").read_bytes()))
         with closing(sqlite3.connect(file)) as connection:
             stored = multiply(connection)
-        print(f"SQLite, {stored}: {seconds_to_migrate(Database.on_sqlite(file)):.0f} s")
+        print(f"SQLite, {stored}: {seconds_to_migrate(Database.in_file(file)):.0f} s")
     with local(Postgres) as postgres:
         dump = gzip.decompress((RELEASE / "postgres.sql.gz").read_bytes())
         with psycopg.connect(postgres.url) as connection:
