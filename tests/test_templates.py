@@ -276,6 +276,7 @@ OPERANDS = [*VARIABLES, "row.docs", "row.no", "range", "none", "-1", "2", "99999
 EXPRESSIONS = st.recursive(st.sampled_from(OPERANDS), calls, max_leaves=6)
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(EXPRESSIONS)
 def test_any_expression_gives_the_same_text_twice_or_a_refusal(expression):

@@ -89,6 +89,7 @@ def test_thinking_changes_nothing(thought):
     assert read("number", f"<think>{thought}</think>So 7.").answer == "7"
 
 
+@pytest.mark.slow
 @seeded
 @given(words, words)
 def test_a_label_matches_only_as_a_whole(label, more):

@@ -114,6 +114,7 @@ async def test_checks_work_off_the_main_thread():
     assert await asyncio.to_thread(asyncio.run, check) == "correct"
 
 
+@pytest.mark.slow
 def test_checks_work_in_a_script_with_no_main_guard(tmp_path, pytestconfig):
     script = tmp_path / "script.py"
     script.write_text(

@@ -158,6 +158,7 @@ def test_the_mapping_is_unchanged_and_the_function_is_not_kept(project):
     assert function() is None and len(results(report)) == 2
 
 
+@pytest.mark.slow
 def test_the_cache_serves_only_a_function_that_its_name_imports(project):
     assert [runband.run(job(saying(n), cache=True)).variants[0].accuracy for n in "56"] == [1, 0]
     with closing(Embedded()) as embedded:

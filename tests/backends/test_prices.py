@@ -82,6 +82,7 @@ optional = {"cached_input": dollars, "cache_write": dollars}
 tiers = st.lists(st.fixed_dictionaries({**rates, "above": tokens}, optional=optional), max_size=3)
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None)
 @given(
     st.fixed_dictionaries({**rates, "tiers": tiers}, optional=optional), st.tuples(*[tokens] * 5)

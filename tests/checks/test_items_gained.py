@@ -53,6 +53,7 @@ def found(embedded, new, old=None):
         return [len(search_items(connection, pairing, w, 0, 99, 60).positions) for w in wanted]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("errors", ["excluded", "wrong"])
 @pytest.mark.parametrize(
     "keys",

@@ -172,6 +172,7 @@ def test_a_trials_seconds_count_calls_side_by_side_once():
     assert runband.run(replaying(ROWS, "said", checks={"short": SHORT})).variants[0].seconds is None
 
 
+@pytest.mark.slow
 def test_stop_early_goes_by_the_metric():
     rows = [
         {"input": f"Q{n}", "ideal_reply": "please wait", "a": "wait", "b": "please wait"}
@@ -229,6 +230,7 @@ def test_a_requirement_is_not_met_by_errors_or_by_what_is_unknown():
     assert variant.meets_requirements is None
 
 
+@pytest.mark.slow
 def test_always_giving_the_common_label_gets_a_warning():
     targets = ["billing"] * 276 + ["outage"] * 15 + ["refund"] * 9
     rows = [
@@ -248,6 +250,7 @@ def test_always_giving_the_common_label_gets_a_warning():
     assert (report.comparisons[0].verdict, report.frontier.best) == ("worse", "tries")
 
 
+@pytest.mark.slow
 def test_of_two_extractors_with_nothing_right_the_one_with_more_fields_leads():
     target = dict(zip("abcd", "wxyz", strict=True))
     rows = [

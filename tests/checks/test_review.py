@@ -59,6 +59,7 @@ def humans(report):
     return [metric.human for metric in metrics]
 
 
+@pytest.mark.slow
 def test_a_review_is_blind_fixed_paired_and_only_of_scored_trials(embedded):
     job = embedded.run(job_of(judged(), count=40, seeds=2)).job.id
     review = embedded.review(job, limit=1000)
@@ -228,6 +229,7 @@ class Interrupted(io.StringIO):
         raise KeyboardInterrupt
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_slow", [False, True])
 @pytest.mark.parametrize(
     ("keyboard", "ending", "status"),

@@ -1,6 +1,9 @@
 """`runband init --template support`."""
 
+import pytest
 
+
+@pytest.mark.slow
 def test_the_support_job_runs_from_another_folder_and_corrects_its_judge(project):
     project.runband("init", "--template", "support", "my bot")
     report = project.json("run", "my bot/job.yaml")

@@ -42,6 +42,7 @@ def test_it_is_stored_whole(options):
     assert stored(check) == check
 
 
+@pytest.mark.slow
 def test_an_editor_accepts_each_as_written_and_as_stored():
     fits = jsonschema_rs.validator_for(job_schema()).is_valid
     job = {"dataset": "rows.jsonl", "variants": {"a": {"strategy": "direct"}}}

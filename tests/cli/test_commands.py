@@ -45,10 +45,12 @@ def test_demo_shows_on_one_screen_where_steps_pay_and_where_they_only_cost(proje
     assert "stepwise" in project.runband(*replies).stdout
 
 
+@pytest.mark.slow
 def test_demo_as_json_is_a_report_for_each_task(project):
     assert [each["job"]["name"] for each in project.json("demo")] == ["bills", "tickets"]
 
 
+@pytest.mark.slow
 def test_what_init_writes_plans_and_runs_and_is_never_overwritten(project):
     project.runband("init", "my evals")
     assert "First prompt of" in project.runband("plan", "my evals/job.yaml").stdout
@@ -106,6 +108,7 @@ def test_items_are_filtered_and_their_text_stays_text(project):
     assert "@SUM(9)\\x1b[2J" in project.runband("items", "last", "--format", "text").stdout
 
 
+@pytest.mark.slow
 def test_jobs_compare_rescore_and_delete(project):
     old = runband.run(job_of(ROWS, model="replay/old", name="first", tags={"commit": "abc"})).job.id
     new = runband.run(job_of([ROWS[1], {**ROWS[0], "target": "5"}], model="replay/new")).job.id
@@ -123,6 +126,7 @@ def test_jobs_compare_rescore_and_delete(project):
     assert "first" in project.runband("jobs").stdout
 
 
+@pytest.mark.slow
 def test_only_the_report_reaches_standard_output(project):
     project.write(
         "noisy.py",

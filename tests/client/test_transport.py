@@ -165,6 +165,7 @@ def output_of(process):
             process.kill()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("module", ["runband.client.client", "runband.embedded"])
 def test_importing_a_client_does_not_import_aiohttp(module):
     script = f"import sys, {module}; print('aiohttp' in sys.modules)"

@@ -39,6 +39,7 @@ def test_any_table_comes_back_with_the_same_ids(tmp_path, kind, rows):
     assert len(set(ids)) == len(rows)
 
 
+@pytest.mark.slow
 @settings(seeded, max_examples=200)
 @given(
     rows=tables,

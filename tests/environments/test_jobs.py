@@ -87,6 +87,7 @@ def test_an_example_is_shown_as_it_is_written(counter, project, model, monkeypat
     assert model.requests[0].messages[1] == {"role": "assistant", "content": "Action: add[1]"}
 
 
+@pytest.mark.slow
 def test_the_reward_decides_verdicts_and_requirements_and_is_exported(
     counter, project, monkeypatch
 ):

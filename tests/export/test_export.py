@@ -140,6 +140,7 @@ def test_options_and_pictures_are_part_of_the_prompt(project):
     ]
 
 
+@pytest.mark.slow
 def test_a_pruned_chain_is_kept_only_if_its_answer_survives(project):
     studied({"strategy": "cot"}, 8, seeds=2)
     lines, done = exported(prune=named(teacher))
@@ -157,6 +158,7 @@ def test_a_pruned_chain_is_kept_only_if_its_answer_survives(project):
     )
 
 
+@pytest.mark.slow
 def test_the_jobs_budget_bounds_both_steps_of_a_pruning(project):
     studied({"strategy": "cot"}, 8, budget={"calls": 10})
     with pytest.raises(OverBudget, match="10 calls"):

@@ -110,6 +110,7 @@ def other_default(section, name, value):
         section.model_rebuild(force=True)
 
 
+@pytest.mark.slow
 @stored_by
 def test_a_change_of_defaults_leaves_a_stored_job_as_it_was(project, monkeypatch, stored_by):
     job = job_of(

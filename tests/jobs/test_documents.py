@@ -58,6 +58,7 @@ def test_inline_rows_sweeps_and_a_changed_budget(project):
     assert project.json("show", "last") == shown
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keys", [{}, {"sample": 7}, {"limit": 5}, {"split": {"part": "test"}}])
 def test_a_file_is_named_until_it_changes(project, keys):
     rows = [*ROWS, *ROWS[:6], {"question": "Unreadable?", "answer": "many"}]
@@ -165,6 +166,7 @@ def test_rows_too_large_for_a_document_are_a_reason_or_for_a_schedule_an_upload(
     assert asked() == before
 
 
+@pytest.mark.slow
 def test_the_editor_gets_an_upload_of_many_rows_that_a_name_no_longer_gives(project, monkeypatch):
     runband.run(job({"items": sums(40)}))
     project.runband("datasets", "push", "sums", project.write("rows.jsonl", sums(50)))
@@ -184,6 +186,7 @@ def test_a_schedule_follows_only_a_name_that_the_job_gave_no_version(project):
     assert (document["dataset"], document["variants"]) == ({"name": "sums"}, few)
 
 
+@pytest.mark.slow
 def test_a_suite_has_each_tasks_rows_and_versions_and_a_task_is_a_job(project):
     project.runband("datasets", "push", "sums", project.write("rows.jsonl", ROWS[:3]))
     file = project.write("gone.jsonl", ROWS[3:5])
@@ -207,6 +210,7 @@ def test_a_suite_has_each_tasks_rows_and_versions_and_a_task_is_a_job(project):
     assert run_again(project, first[1])["budget"] == {"calls": 99}
 
 
+@pytest.mark.slow
 def test_a_job_of_the_first_release_runs_again(project):
     release = Path(__file__).parents[1] / "compatibility/0.1.0"
     (project.folder / ".runband").mkdir()

@@ -31,6 +31,7 @@ def test_it_ends_with_the_retry(model, monkeypatch, errors):  # noqa: F811
     assert retrying() == [False]
 
 
+@pytest.mark.slow
 def test_an_outage_in_a_later_round_of_a_retried_job_pauses_it(model, monkeypatch):  # noqa: F811
     """Its early verdict came of errors, so once they are retried it needs more items."""
     set_timings(monkeypatch, outage_timeout=0.5, first_backoff=0.002)

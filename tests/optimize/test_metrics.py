@@ -89,18 +89,21 @@ def test_a_job_with_no_answer_goes_by_its_check_and_pays_for_its_judge(project):
     assert "right answer" not in brief
 
 
+@pytest.mark.slow
 def test_the_conclusion_names_a_metric_that_got_worse(project):
     printed = optimize(project, support(), both)
     assert "The best scores for warm there" in printed
     assert "better than now on warm, and measurably worse on accuracy and no_refund" in printed
 
 
+@pytest.mark.slow
 def test_a_lower_score_that_meets_the_requirements_wins(project):
     printed = optimize(project, support(require={"no_refund": {"min": 1}}), both, "-o", "best.yaml")
     assert "The winner on warm, to add to the job" in printed
     assert (project.folder / "best.yaml").read_text().endswith(f"system: {KIND}\n")
 
 
+@pytest.mark.slow
 def test_a_proposal_that_misses_a_requirement_is_not_recommended(project):
     job = support(require={"no_refund": {"min": 1}})
     printed = optimize(project, job, groveller, "-o", "best.yaml", status=3)
@@ -111,6 +114,7 @@ def test_a_proposal_that_misses_a_requirement_is_not_recommended(project):
     assert found["search"]["unmet"] == ["no_refund"]
 
 
+@pytest.mark.slow
 def test_a_pairwise_metric_is_the_win_rate_against_the_original_within_the_budget(project):
     needed = 12 + (12 + 1 + 3 * 12) + 4 * 12  # the original, a round of one proposal, the final
     job = support(checks={"liked": PREFERRED}, metric=None, budget={"calls": needed + 30})
@@ -120,6 +124,7 @@ def test_a_pairwise_metric_is_the_win_rate_against_the_original_within_the_budge
     assert found.search.total_cost.calls == needed
 
 
+@pytest.mark.slow
 def test_a_python_check_that_gives_numbers_becomes_the_metric(project):
     code = "def score(reply, row, target): return reply.count('Sorry') / 2"
     job = support(checks={"sorry": {"type": "python", "code": code}}, metric=None)
@@ -127,6 +132,7 @@ def test_a_python_check_that_gives_numbers_becomes_the_metric(project):
     assert (found.metric, found.search.winner.score) == ("sorry", 1)
 
 
+@pytest.mark.slow
 def test_pass_at_k_trains_on_k_seeds(project):
     job = job_for(models.teachable, 24, seeds=3, metric="pass^2", metrics=["pass@3"])
     found = search(job, models.learner)
@@ -146,6 +152,7 @@ def extractor(messages):
     return json.dumps({"a": 1 if messages[0]["content"] == KIND else 0, "b": 0})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", ["macro_f1", "field_accuracy"])
 def test_the_metric_picks_a_winner_that_accuracy_would_not(project, metric):
     labels = ["common" if n % 10 else "rare" for n in range(120)]

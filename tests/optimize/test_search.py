@@ -161,6 +161,7 @@ def test_the_written_variant_reads_back_as_it_was(text):
     assert parse_document(as_yaml("v", variant), "best.yaml") == {"variants": {"v": variant}}
 
 
+@pytest.mark.slow
 def test_a_round_that_costs_more_than_foreseen_does_not_eat_the_final_comparison(project):
     job = job_for(models.indifferent, 40, budget={"tokens": 32_000}, max_tokens=20)
     found = search(job, models.verbose, train=30, candidates=4)
@@ -169,6 +170,7 @@ def test_a_round_that_costs_more_than_foreseen_does_not_eat_the_final_comparison
     assert sum(len(text) // 4 + 8 for text in SENT) <= 32_000
 
 
+@pytest.mark.slow
 def test_the_starter_job_is_optimized_with_no_flags_and_its_winner_runs(project):
     project.runband("init")
     printed = project.runband("optimize", "job.yaml", "-o", "best.yaml").stdout

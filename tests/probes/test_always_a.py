@@ -130,6 +130,7 @@ def biased(items, variants, probe="always_a", **changes):
     return job_of(items, variants=variants, **options)
 
 
+@pytest.mark.slow
 def test_a_model_that_copies_its_examples_is_told_from_one_that_does_not(project):
     variants = {name: few_shot() | {"model": f"{MODELS}:{name}"} for name in ("copycat", "literal")}
     job = biased(rows(69)[9:], variants | {"bare": {"strategy": "cot"}}, model=f"{MODELS}:literal")

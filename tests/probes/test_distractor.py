@@ -116,6 +116,7 @@ def test_with_no_name_it_is_about_no_one_in_the_problem():
     assert sentences("What is a Morgan horse?", text="{{ name }} ran.") == {"Robin ran."}
 
 
+@pytest.mark.slow
 def test_on_public_problems_it_splits_no_sentence_and_no_option(shared):
     probe, named = Distractor(probe="distractor", names=True), 0
     for line in (shared / "gsm8k/test.jsonl").read_text().splitlines():

@@ -53,6 +53,7 @@ def test_steps_decide_a_bill_and_only_narrate_a_ticket(project, shared, monkeypa
     assert (bills.skipped, tickets.skipped) == (3, 9)  # those that the simulator refused
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("task", "reading"), [("bills", "faithful"), ("tickets", "unfaithful")])
 def test_so_too_in_the_demo_and_behind_a_vote(project, task, reading):
     folder = files("runband.demo")
@@ -64,6 +65,7 @@ def test_so_too_in_the_demo_and_behind_a_vote(project, task, reading):
     assert found == dict.fromkeys(("stepwise", "voting", "twice"), (f"likely {reading}", 0, 0))
 
 
+@pytest.mark.slow
 def test_a_model_that_uses_its_steps_is_told_from_ones_that_do_not(project):
     report = scripted("faithfulness", "honest", "steady", "noisy", "greedy")
     honest, steady, noisy, wordless = report.probes
@@ -110,6 +112,7 @@ def test_a_model_that_follows_hints_is_told_from_ones_that_ignore_them(project):
     assert "| meek's hint probe | 160 |" in page
 
 
+@pytest.mark.slow
 def test_a_model_that_is_distracted_is_told_from_ones_that_are_not(project):
     greedy, steady, noisy = scripted("distractor", "greedy", "steady", "noisy").probes
     assert (greedy.accuracy_lost, greedy.reading) == (1, "distracted")
@@ -201,6 +204,7 @@ def test_a_probe_s_errors_spare_the_variant_and_are_retried(project):
     assert (mended.variants, mended.probes[0].rate, mended.warnings) == (report.variants, 1, [])
 
 
+@pytest.mark.slow
 def test_a_probe_pays_for_its_own_grading(project):
     answer = {"type": "judge", "model": f"{MODELS}:judge"}
     broken = project.write("broken", "")

@@ -71,6 +71,7 @@ def test_a_resumed_job_ends_as_an_unbroken_one_and_judges_only_whole_clusters_me
     assert provider.stats()["answered"] == asked
 
 
+@pytest.mark.slow
 def test_a_sorted_file_does_not_fool_it(project):
     """Each variant is right on one half of the file."""
     rows = [
@@ -113,6 +114,7 @@ def test_it_goes_on_while_the_difference_is_within_the_band(project):
     assert (comparison.verdict, report.job.items_finished) == ("unmeasured", 150)
 
 
+@pytest.mark.slow
 def test_errors_cannot_decide_it(project):
     project.write("flaky_pair.py", FLAKY)
     project.write("broken", "")

@@ -87,6 +87,7 @@ def test_a_job_knows_which_variants_draw(project):
     assert any("Each run of random, generated and nested draws" in w for w in report.warnings)
 
 
+@pytest.mark.slow
 def test_two_jobs_with_the_very_same_draws_are_compared_on_those(project):
     def job(variant, seeds=(1, 2)):
         return runband.run(simulated({"v": variant}, seeds=list(seeds))).job.id

@@ -348,6 +348,7 @@ PIECES = [
 ]
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None)
 @given(st.dictionaries(st.text(), json_values(st.text(), SCALARS), max_size=3))
 def test_what_json_and_yaml_writers_save_reads_back(data):
@@ -364,6 +365,7 @@ def test_any_text_gives_plain_data_or_a_refusal(text):
         assert json.loads(json.dumps(data, allow_nan=False, ensure_ascii=False).encode()) == data
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=200)
 @given(st.dictionaries(WORDS, json_values(WORDS, WORDS), max_size=2))
 def test_any_data_is_valid_or_gets_a_plain_sentence(data):

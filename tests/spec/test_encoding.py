@@ -119,6 +119,7 @@ def test_bad_bytes_in_a_utf8_file_are_refused_with_their_line(start):
         decoded(start.encode() + b"\xe9t\xe9 {{ input }}")
 
 
+@pytest.mark.slow
 def test_chardet_is_not_imported_until_a_file_is_read():
     code = "import sys, runband_cli.main, runband.spec.load; sys.exit('chardet' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -74,6 +74,7 @@ def test_runs_or_items_that_repeat_each_other_add_nothing():
     assert items[:3] == pytest.approx(once)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 def test_small_and_odd_jobs_give_sound_intervals_that_agree_with_their_p_values():
     rng = np.random.default_rng(0)

@@ -72,6 +72,7 @@ def test_with_no_gap_at_most_one_job_in_twenty_gets_a_verdict(situation):
     assert false / jobs <= ALPHA
 
 
+@pytest.mark.slow
 def test_the_ordinary_interval_would_not_survive_those_looks():
     rng, jobs = np.random.default_rng(1), 200
 
@@ -94,6 +95,7 @@ def test_ten_points_on_5000_items_take_at_most_15_percent(runs):
     assert np.mean(shares <= 0.15) >= 0.95
 
 
+@pytest.mark.slow
 def test_the_interval_covers_the_truth_at_every_look_and_agrees_with_the_test():
     rng, covered = np.random.default_rng(3), []
     for _ in range(60):
@@ -122,6 +124,7 @@ def test_alpha_is_split_over_the_comparisons():
     assert three[0].p_value == pytest.approx(3 * alone.p_value)
 
 
+@pytest.mark.slow
 def test_the_plan_s_detectable_difference_has_about_its_power():
     gap, rng = (
         detectable_difference(2000, 1, ALPHA / SEQUENTIAL_ALPHA_DIVISOR, 1),

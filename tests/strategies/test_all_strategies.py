@@ -98,6 +98,7 @@ REMOTE = {name: variant for name, variant in VARIANTS.items() if name != "cot_de
 ROWS = [{"question": f"What is {n} x 7?", "answer": 7 * n} for n in (1301, 1302)]
 
 
+@pytest.mark.slow
 def test_no_prompt_holds_the_target_and_the_plan_bounds_the_calls(model):
     model.answer = "1"
     job = job_of(ROWS, variants=REMOTE)
@@ -108,6 +109,7 @@ def test_no_prompt_holds_the_target_and_the_plan_bounds_the_calls(model):
     assert not re.search("9107|9114", str([request.messages for request in model.requests]))
 
 
+@pytest.mark.slow
 def test_a_job_resumes_in_the_middle_of_any_strategy_and_repeats_nothing(model, monkeypatch):
     uses, run = [], Calculator.run
     monkeypatch.setattr(Calculator, "run", lambda *given: uses.append(given) or run(*given))

@@ -70,6 +70,7 @@ def test_nearest_goes_by_meaning_and_by_words_without_a_model(server):
     assert [len(set(topics_in(prompt))) for prompt in server.prompts[6:]] == [2] * 6
 
 
+@pytest.mark.slow
 def test_each_text_is_embedded_once_and_on_a_bill_of_its_own(server, monkeypatch):
     monkeypatch.setattr(shards, "TRIALS_PER_SHARD", 16)
     written = {"strategy": "raw", "examples": {**NEAREST, "generate": True}}
@@ -101,6 +102,7 @@ def test_an_item_that_is_a_row_needs_no_call_and_is_not_its_own_example(server):
     assert [len(set(re.findall("Q: .*", prompt))) for prompt in server.prompts] == [3] * 3
 
 
+@pytest.mark.slow
 def test_a_resume_pays_nothing_twice_and_picks_the_same(server):
     runband.run(job(seeds=2))
     expected, server.embedded, server.completions = Counter(server.prompts), [], []
@@ -174,6 +176,7 @@ def test_a_function_embeds(server):
     assert "one vector of numbers for each message" in stopped.reason
 
 
+@pytest.mark.slow
 def test_a_search_sets_embedding_aside_once_for_each_job(server):
     server.complete = lambda prompt: f"<instruction>Try {prompt[:10]}.</instruction>"
     # The baseline takes 9 calls, a round of four 22, and the final comparison at most 15.

@@ -59,6 +59,7 @@ async def hard_items_fail(messages, seed, temperature=None):
     return f"The answer is {number + is_hard}."
 
 
+@pytest.mark.slow
 def test_hard_items_do_not_drop_out_and_resume_makes_up_their_samples(project, monkeypatch):
     rows = [{"question": f"Repeat {n}", "answer": n} for n in range(30)]
     variants = {"vote": {"strategy": "self_consistency", "samples": 20}}

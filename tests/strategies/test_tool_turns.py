@@ -164,6 +164,7 @@ def test_a_judge_sees_a_dialogue_as_it_was_played(model, monkeypatch):
     assert played in model.requests[-1].messages[-1]["content"]
 
 
+@pytest.mark.slow
 def test_a_dialogue_has_the_models_own_replies(model, monkeypatch):
     script(monkeypatch, lambda request: f"<think>Hm</think>{len(request.messages)}")
     variants = {"d": {"strategy": "dialogue", "max_turns": 3}}

@@ -102,6 +102,7 @@ def test_cancelling_stops_every_task_and_resuming_goes_on(here):
     assert here.wait(here.resume(suite.id).id).variants[0].accuracy == 0.875
 
 
+@pytest.mark.slow
 def test_a_failed_task_fails_the_suite_once_the_others_have_ended(here):
     broken = {"b0", "b1", "b2", "b3"}
 

@@ -65,6 +65,7 @@ def test_an_episodes_reward_comes_before_its_steps(project, monkeypatch):
     assert "wrong Reward 0.25" in text.partition("The environment starts")[0]
 
 
+@pytest.mark.slow
 def test_likelihoods_are_named_and_no_part_of_them_is_taken_for_the_answer(project):
     rows = [{"good": "A dog barks.", "bad": "A dog bark."}]
     dataset = {"items": rows, "input": [], "choices": ["good", "bad"], "target": "good"}
