@@ -35,7 +35,7 @@ class CorpusStrategy(Prompted):
     corpus: DatasetSpec | None = None
     """A dataset whose inputs are the passages to search."""
     max_steps: MaxSteps = 6
-    """The most actions, after which it is made to answer."""
+    """The most actions, after which the model must answer."""
 
     @cached_property
     def corpus_pool(self) -> str:

@@ -18,7 +18,7 @@ class Escalate(Strategy):
     first: AnyStrategy = Field(default={"strategy": "self_consistency"}, validate_default=True)
     """A strategy that draws several samples."""
     then: AnyStrategy | None = None
-    """What answers instead. Without it, the first answer stands and the trial is flagged."""
+    """The strategy to escalate to. Without it, the first answer stands and the trial is flagged."""
     threshold: Annotated[Number, Field(gt=0, le=1)] = 0.7
     """The least share of the samples that must agree."""
 

@@ -33,7 +33,7 @@ class InterleavedRetrieval(CorpusStrategy):
     corpus: DatasetSpec
     """A dataset whose inputs are the passages to search."""
     max_steps: MaxSteps = 5
-    """The most sentences, after which it is made to answer."""
+    """The most sentences, after which the model must answer."""
 
     def wording(self, form: str) -> str:
         return (

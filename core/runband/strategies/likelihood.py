@@ -31,7 +31,7 @@ class Likelihood(Prompted):
     can_continue = True
 
     normalize: Literal["none", "characters", "tokens"] = "none"
-    """What of a choice its log-likelihood is divided by, so that long ones do not lose."""
+    """Divides a choice's log-likelihood by its length in this unit, so long ones do not lose."""
 
     @property
     def purpose(self) -> Purpose:

@@ -4,6 +4,6 @@ from runband.strategies.prompted import Prompted
 
 
 class Raw(Prompted):
-    """Sends the input or conversation with no wording of ours."""
+    """Sends the input or conversation with no added wording."""
 
     can_continue = True
