@@ -118,6 +118,12 @@ def test_an_idle_fleet_with_no_worker_alerts_unless_every_pool_may_be_at_zero(
         (values_of(CPU, prometheus={"query": "1"}), "/autoscaling/prometheus/query"),
         (values_of(CPU | {"minReplicas": 5}), "above its maxReplicas"),
         (values_of(CPU | {"shardsPerWorker": 0}), "/workers/pools/0/shardsPerWorker"),
+        # As --reuse-values leaves the values of release 0.1.0.
+        (values_of(CPU, cooldownSeconds=None), "cooldownSeconds is missing"),
+        (
+            {"autoscaling": ON, "workers": {"defaults": {"shardsPerWorker": None}}},
+            "shardsPerWorker is missing",
+        ),
     ],
 )
 def test_a_mistake_in_the_values_is_named(helm, values, named):

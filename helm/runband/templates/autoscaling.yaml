@@ -1,3 +1,9 @@
+{{- if (.Values.autoscaling).enabled }}
+{{- /* `int` would make 0 of a missing value. */}}
+{{- $advice := "is missing. Upgrade with --reset-then-reuse-values: --reuse-values leaves out new defaults." }}
+{{- $_ := required (print "workers.defaults.shardsPerWorker " $advice) .Values.workers.defaults.shardsPerWorker }}
+{{- $_ := required (print "autoscaling.cooldownSeconds " $advice) .Values.autoscaling.cooldownSeconds }}
+{{- end }}
 {{- range $given := .Values.workers.pools }}
 {{- $pool := include "runband.pool" (list $ $given) | fromJson }}
 {{- if $pool.scaled }}
