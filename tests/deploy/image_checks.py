@@ -115,6 +115,11 @@ def test_the_builds_settings_are_not_in_it(image):
     assert not [entry for entry in image.config()["Env"] if re.match("PIP_|UV_|SSL_", entry)]
 
 
+def test_the_demo_runs_on_sqlite(image):
+    """Its data and SQLite's schema are files of the package, which the fleet never opens."""
+    assert "succeeded" in output_of(*image.command(*image.config()["Entrypoint"], "demo"))
+
+
 def test_a_job_calls_a_provider(url, provider):
     counted = totals(report_of(url, job_of(sums(50), model="openai/acc-70")))
     assert counted["answered"] == 50
