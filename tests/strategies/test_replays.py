@@ -3,9 +3,11 @@
 import pytest
 
 import runband
+from runband.tools import python
 
 
-def test_recorded_programs(project, shared):
+def test_recorded_programs(project, shared, monkeypatch):
+    monkeypatch.setattr(python, "RUN_TIMEOUT", 0.25)  # four run on and on, and the rest are brief
     job = {
         "dataset": str(shared / "gsm8k-programs/programs.jsonl.gz"),
         "answer": {"type": "number", "tolerance": 0.001},
