@@ -1,7 +1,7 @@
 """Imports Runband once, and then forks a process for each request from `tests.processes`.
 
-A request is a socket, with the descriptors for the output and the errors. The socket brings the
-command as JSON, and takes back the process's id and then its exit status, a line each.
+A request is a socket, with the descriptors for the output, the errors and any input. The socket
+brings the command as JSON, and takes back the process's id and then its exit status, a line each.
 """
 
 import gc
@@ -52,7 +52,7 @@ def build_models(base):
 
 def serve(requests):
     """Returns a request's descriptors in the process that is forked for it, and never else."""
-    while descriptors := socket.recv_fds(requests, 1, 3)[1]:
+    while descriptors := socket.recv_fds(requests, 1, 4)[1]:
         if os.fork() == 0:
             requests.close()
             return descriptors
@@ -64,15 +64,15 @@ def serve(requests):
     os._exit(0)
 
 
-def supervise(channel, out, err):
+def supervise(channel, *streams):
     """Forks again, so that this process can report the status. Returns only in the new one."""
     with socket.socket(fileno=channel) as client, client.makefile() as lines:
         request = json.loads(lines.readline())
-        if (pid := os.fork()) == 0:
-            os.dup2(out, 1)
-            os.dup2(err, 2)
-        os.close(out)
-        os.close(err)
+        pid = os.fork()
+        for descriptor, standard in zip(streams, (1, 2, 0), strict=False):
+            if pid == 0:
+                os.dup2(descriptor, standard)
+            os.close(descriptor)
         if pid == 0:
             return request
         with suppress(OSError):

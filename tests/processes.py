@@ -19,12 +19,12 @@ ROOT = Path(__file__).parents[1]
 _server = None
 
 
-def start_python(command, *, cwd=None, env=None, stdout=None, stderr=None, fork=True):
-    """`subprocess.Popen` for `python -m MODULE ...` or `python SCRIPT ...`, with no input."""
+def start_python(command, *, cwd=None, env=None, stdin=None, stdout=None, stderr=None, fork=True):
+    """`subprocess.Popen` for `python -m MODULE ...` or `python SCRIPT ...`. `stdin` is a file."""
     command, env = [*map(str, command)], dict(os.environ if env is None else env)
     if fork and _server and _read_at_start(env) == _read_at_start(_server.env):
-        return ForkedProcess(_server, command, str(cwd or Path.cwd()), env, stdout, stderr)
-    streams = {"stdin": subprocess.DEVNULL, "stdout": stdout, "stderr": stderr}
+        return ForkedProcess(_server, command, str(cwd or Path.cwd()), env, stdin, stdout, stderr)
+    streams = {"stdin": stdin or subprocess.DEVNULL, "stdout": stdout, "stderr": stderr}
     return subprocess.Popen(command, cwd=cwd, env=env, encoding="utf-8", **streams)
 
 
@@ -51,34 +51,37 @@ class ForkServer:
 
     def send(self, descriptors):
         if self._requests is None:
-            self._requests, theirs = socket.socketpair()
-            with theirs:
-                process = subprocess.Popen(
-                    [sys.executable, "-m", "tests.fork_server", str(theirs.fileno())],
-                    cwd=ROOT,
-                    env=self.env,
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.PIPE,  # so that Python never tries to seek in a later one
-                    stderr=subprocess.STDOUT,
-                    pass_fds=[theirs.fileno()],
-                    text=True,
-                )
-            self.output = self._stack.enter_context(process).stdout
-            self._stack.enter_context(self._requests)
+            self._start()
         socket.send_fds(self._requests, [b"."], descriptors)
+
+    def _start(self):
+        self._requests, theirs = socket.socketpair()
+        with theirs:
+            process = subprocess.Popen(
+                [sys.executable, "-m", "tests.fork_server", str(theirs.fileno())],
+                cwd=ROOT,
+                env=self.env,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,  # so that Python never tries to seek in a later one
+                stderr=subprocess.STDOUT,
+                pass_fds=[theirs.fileno()],
+                text=True,
+            )
+        self.output = self._stack.enter_context(process).stdout
+        self._stack.enter_context(self._requests)
 
 
 class ForkedProcess:
     """The part of `subprocess.Popen` that tests use."""
 
-    def __init__(self, server, command, cwd, env, stdout, stderr):
+    def __init__(self, server, command, cwd, env, stdin, stdout, stderr):
         sys.audit("subprocess.Popen", command[0], command, cwd, env)
         self.args, self.returncode = command, None
         channel, theirs = socket.socketpair()
         with channel, theirs, ExitStack() as sent:
             self.stdout, out = self._connect(stdout, 1, sent)
             self.stderr, err = self._connect(stderr, 2, sent)
-            server.send([theirs.fileno(), out, err])
+            server.send([theirs.fileno(), out, err, *([stdin.fileno()] if stdin else [])])
             theirs.close()
             self._replies = channel.makefile("rb", buffering=0)
             try:

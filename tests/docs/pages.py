@@ -2,16 +2,20 @@
 
 import os
 import re
+import shlex
 import subprocess
 import sys
+import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
 from scripts.servers import free_port
-from tests.project import eventually
+from tests.processes import start_python
+from tests.project import COMMAND, eventually
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+NEEDS_NO_SHELL = re.compile(r"runband [\w ./-]*(#.*)?")
 
 
 def blocks(page):
@@ -47,8 +51,25 @@ class ExampleRunner(ExitStack):
         elif command.startswith("runband serve"):
             self._serve()
         else:
-            status = re.search(r"# exits with (\d)", command)
-            self._run(["sh", "-c", command], int(status[1]) if status else 0)
+            said = re.search(r"# exits with (\d)", command)
+            status = int(said[1]) if said else 0
+            if NEEDS_NO_SHELL.fullmatch(command):
+                self._fork(shlex.split(command, comments=True)[1:], status)
+            else:
+                self._run(["sh", "-c", command], status)
+
+    def _fork(self, arguments, status):
+        with tempfile.TemporaryFile("w+") as typed:
+            typed.write(self.typed)
+            typed.seek(0)
+            streams = {"stdin": typed, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+            with self._start(arguments, **streams) as process:
+                printed, errors = process.communicate(timeout=120)
+        assert process.returncode == status, (arguments, errors)
+        self.printed.append(printed)
+
+    def _start(self, arguments, **streams):
+        return start_python([*COMMAND, *arguments], cwd=self.folder, env=self.env, **streams)
 
     def _run(self, command, status=0):
         options = {"cwd": self.folder, "env": self.env, "timeout": 120, "input": self.typed}
@@ -59,8 +80,7 @@ class ExampleRunner(ExitStack):
     def _serve(self):
         log = self.folder / "service.log"
         with log.open("w") as output:
-            command = "runband", "serve", "--port", self.port
-            service = subprocess.Popen(command, cwd=self.folder, env=self.env, stderr=output)
+            service = self._start(["serve", "--port", self.port], stderr=output)
         self.enter_context(service)
         self.callback(service.kill)
         eventually(lambda: '"url"' in log.read_text() or service.poll() is not None)
