@@ -3,7 +3,9 @@
 import csv
 import io
 import re
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from rich.cells import cell_len
 
@@ -16,7 +18,8 @@ from runband.report.layout import report_layout
 from runband.report.markdown import comparison_markdown, report_markdown
 from runband.report.suite_compare import compare_suites
 from runband.report.terminal import print_comparison
-from runband.trials import Spend
+from runband.spec.outline import CheckOutline, Scoring
+from runband.trials import Outcome, Spend
 from runband_service.web.report import report_html
 from tests.project import job_of, sums
 from tests.report.studies import ballots, bills, right, study, task
@@ -83,6 +86,21 @@ def test_a_comparison_numbers_values_only_if_it_has_them_all():
     assert comparison_labels(compare_jobs(study(new), study(new))).apply("v[p=b]") == "p=#3"
     assert comparison_labels(compare_jobs(study(old), study(new))).apply("v[p=b]") == "p=b"
     assert compare_jobs(study(old), study(new)).variants_left_out == ["v[p=a]"]
+
+
+def test_a_swept_variant_that_shares_no_metric_is_named_and_shifts_no_number():
+    def scored(*scores):
+        scoring = Scoring(checks={"f1": CheckOutline(type="f1", digest="", is_number=True)})
+        variants = {f"v[p={each}]": ["1"] for each in ("#1", "a", "b")}
+        made = study(variants, scoring=scoring, edit=lambda t: t._replace(outcome=Outcome.SCORED))
+        columns = {"f1": np.array(scores)}
+        return replace(made, trials=[block._replace(scores=columns) for block in made.trials])
+
+    jobs = compare_jobs(scored(0.5, np.nan, 0.5), scored(0.5, 0.5, 0.5))
+    assert [each.variant for each in jobs.comparisons] == ["v[p=#1]", "v[p=b]"]
+    assert jobs.variants_left_out == ["v[p=a]"]
+    assert comparison_labels(jobs).apply("v[p=b]") == "p=b"
+    assert "Not compared, since no metric scores them in both jobs: v[p=a]." in jobs.warnings
 
 
 def test_a_plan_has_the_labels_and_items_takes_them(project):

@@ -160,6 +160,8 @@ class JobPair:
         }
         if parts := [f"{count(n, 'item')} {why}" for why, n in left_out.items() if n]:
             yield f"Left out: {'; '.join(parts)}."
+        if unscored := [name for name in self._partners if name not in self.matchups]:
+            yield f"Not compared, since no metric scores them in both jobs: {join_names(unscored)}."
 
 
 def compare_jobs(
