@@ -21,16 +21,15 @@ from runband.items import Item, Problem
 class Runband:
     name = "runband"
 
-    def __init__(self, model, tokenizer, warm_up):
+    def __init__(self, model, tokenizer):
         # A runner that knows no end token writes each reply to its limit.
         model.generation_config = GenerationConfig()
         end, tokenizer.eos_token = tokenizer.eos_token, None
-        self._runner, self._warm_up = ModelRunner(model, tokenizer), warm_up
+        self._runner = ModelRunner(model, tokenizer)
         tokenizer.eos_token = end
 
     @contextmanager
     def ready(self, work):
-        self._run(self._warm_up)
         yield partial(self._run, work)
 
     def _run(self, work):

@@ -2,8 +2,8 @@
 
 python -m benchmarks.local_models GSM8K.jsonl [--threads 2] [--random 7b]
 
-All engines get the same prompts and threads, and write replies of the same lengths. The first run
-on a CPU builds llama.cpp in the virtual environment, which takes minutes.
+All engines get the same prompts, threads and warm-up, and write replies of the same lengths. The
+first run on a CPU builds llama.cpp in the virtual environment, which takes minutes.
 """
 
 import argparse
@@ -64,8 +64,10 @@ def settings_to_try(engine, work, on_cpu, sweep):
     return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
 
 
-def tokens_a_second(engine, work, settings, by_cpu_time):
+def tokens_a_second(engine, work, warm_up, settings, by_cpu_time):
     memory.reclaim()
+    with engine.ready(warm_up, **settings) as run:
+        run()
     with engine.ready(work, **settings) as run:
         wall, cpu = time.perf_counter(), time.process_time()
         written = run()
@@ -76,14 +78,14 @@ def tokens_a_second(engine, work, settings, by_cpu_time):
     return written / (cpu if by_cpu_time else wall)
 
 
-def compare(engines, work, on_cpu, options):
+def compare(engines, work, warm_up, on_cpu, options):
     """Print each engine's median speed at its best settings. The engines take turns."""
     print(f"{work.name}: {len(work.prompts) * work.samples} replies, {work.tokens:,} tokens")
     by_cpu_time = on_cpu and options.threads == 1  # which other programs do not stretch
     speeds = {engine.name: [] for engine in engines}
     for _, engine in product(range(options.repeats), engines):
         tries = settings_to_try(engine, work, on_cpu, options.sweep)
-        best = max(tokens_a_second(engine, work, settings, by_cpu_time) for settings in tries)
+        best = max(tokens_a_second(engine, work, warm_up, each, by_cpu_time) for each in tries)
         speeds[engine.name].append(best)
     medians = {name: statistics.median(runs) for name, runs in speeds.items()}
     for name, speed in medians.items():
@@ -113,16 +115,17 @@ def main():
     workloads = Workloads(rows, tokenizer, options.tokens, options.uneven)
     on_cpu, engines = model.device.type == "cpu", []
     if "runband" in options.engines:
-        engines.append(Runband(model, tokenizer, workloads.warm_up()))
+        engines.append(Runband(model, tokenizer))
     if "llama.cpp" in options.engines and on_cpu:
         engines.append(LlamaCpp(options.model, options.threads))
     if "transformers" in options.engines:
-        engines.append(Transformers(model))
+        # On a CPU, Runband changes its model in place.
+        engines.append(Transformers(model_and_tokenizer(options)[0] if on_cpu else model))
     where = torch.cuda.get_device_name() if model.device.type == "cuda" else model.device.type
     print(f"{options.random or options.model}, {model.dtype}, {where}, {options.threads} threads")
     for work in (workloads.chains(options.chains), workloads.voting(options.votes)):
         if work.prompts:
-            compare(engines, work, on_cpu, options)
+            compare(engines, work, workloads.warm_up(), on_cpu, options)
 
 
 if __name__ == "__main__":
