@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 import runband
+from runband_service.web.job_form import JobForm
 from runband_service.web.new import MAX_QUICK_ITEMS
 from tests.project import job_of, sums
 from tests.web.dashboard import DashboardClient
@@ -179,3 +180,18 @@ def test_a_commands_job_runs_again_without_its_files(checked, tmp_path):
         assert "3 items" in setup.press("plan")
     finally:
         checked.delete(job_id)
+
+
+@pytest.mark.parametrize(
+    ("sent", "action", "expected"),
+    [
+        ({"checks-0.name": ["overlap"]}, "", {"metric": "overlap", "require": {"overlap": 0.5}}),
+        ({}, "remove-checks-0", {"require": {}}),
+    ],
+)
+def test_tasks_follow_a_check_of_the_suite_unless_they_have_their_own(sent, action, expected):
+    uses = {"metric": "words", "require": {"words": 0.5}}
+    own = uses | {"checks": {"words": "exact_match"}}
+    suite = {"checks": {"words": "f1"}, "tasks": {"inherits": dict(uses), "own": dict(own)}}
+    assert JobForm(suite).update(sent, action) == []
+    assert suite["tasks"] == {"inherits": expected, "own": own}

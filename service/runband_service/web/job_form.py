@@ -156,8 +156,11 @@ class JobForm:
             self.job[key] = {new: self.job[key][old] for old, new in names.items()}
             for holder in self.job, *self._mappings("variants"):
                 _follow(holder, _REFERENCES[key], changes)
-            for task in self._mappings("tasks") if key == "variants" else ():
-                _follow(task, ["variants"], changes)
+            for task in self._mappings("tasks"):
+                if key == "variants":
+                    _follow(task, ["variants"], changes)
+                elif "checks" not in task:  # or its own replace the suite's
+                    _follow(task, _REFERENCES[key], changes)
 
     def _mappings(self, key: str) -> list[Document]:
         return [each for each in (self.job.get(key) or {}).values() if isinstance(each, dict)]
