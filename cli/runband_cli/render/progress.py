@@ -10,7 +10,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from runband.client.polling import PollingInterrupted, Watcher
 from runband.models.report import Report
-from runband.models.status import ACTIVE, Status
+from runband.models.status import ACTIVE, ReasonCode, Status
 from runband.models.views import JobView
 from runband.report.formatting import count
 from runband.report.terminal import print_report
@@ -67,7 +67,7 @@ def follow(work: Callable[[Watcher], T]) -> T:
             say(f"To stop it: runband cancel {seen.id}")
         elif seen:
             say(f"Interrupted. What was paid for is kept. To continue: runband resume {seen.id}")
-            if seen.reason_code == "batch":
+            if seen.reason_code == ReasonCode.BATCH:
                 say(f"Its batches go on, and are billed. To stop them: runband cancel {seen.id}")
         elif EnvSettings().server:
             say("Interrupted. If the job had been sent, it goes on: see 'runband jobs'.")
