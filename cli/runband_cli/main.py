@@ -3,6 +3,8 @@
 import gc
 import signal
 import sys
+from collections.abc import Callable
+from functools import cache
 from importlib import metadata
 from typing import Annotated
 
@@ -94,10 +96,16 @@ def main() -> None:
     execute()
 
 
+@cache
+def _command() -> Callable[[list[str] | None], object]:
+    """Calling `app` would build every command again from its signature."""
+    return typer.main.get_command(app)
+
+
 def execute(arguments: list[str] | None = None) -> None:
     """Run one command, and exit with its status. An expected error is one line, not a traceback."""
     try:
-        app(arguments)
+        _command()(arguments)
     except RunbandError as error:
         say(f"Error: {error}")
         sys.exit(Exit.BAD_INPUT if isinstance(error, InputError) else Exit.FAILED)
