@@ -47,6 +47,11 @@ def happens(normals, chance):
     return normals < NormalDist().inv_cdf(min(max(chance, 1e-12), 1 - 1e-12))
 
 
+def shares(passed):
+    """Of each trial's steps. NumPy's mean is slow on so short an axis."""
+    return sum(step.astype(float) for step in passed.transpose(2, 0, 1)) / passed.shape[2]
+
+
 def scored(rng, design, normals, rate, bias, slips):
     """The judge's scores and people's. The judge is off by `bias`, as far as the scale allows.
 
@@ -57,9 +62,9 @@ def scored(rng, design, normals, rate, bias, slips):
     people, errors = happens(normals, rate), noise(rng, design)
     false_fail = happens(errors, (max(-bias, 0) + slips) / rate)
     false_pass = happens(errors, (max(bias, 0) + slips) / (1 - rate))
-    judged = np.where(people, ~false_fail, false_pass).mean(axis=2)
+    judged = shares(np.where(people, ~false_fail, false_pass))
     judged[rng.random(judged.shape) < design.judge_errors] = np.nan
-    return judged, people.mean(axis=2)
+    return judged, shares(people)
 
 
 def sample(rng, design):
@@ -69,7 +74,8 @@ def sample(rng, design):
 
 
 def wilson_width(labels):
-    count, rate = np.sum(~np.isnan(labels)), np.nanmean(labels)
+    given = labels[~np.isnan(labels)]
+    count, rate = len(given), given.sum() / len(given)
     return 2 * Z * np.sqrt(count * rate * (1 - rate) + Z**2 / 4) / (count + Z**2)
 
 

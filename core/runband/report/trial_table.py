@@ -60,6 +60,7 @@ class TrialTable:
         """What was paid: the fields of `Spend`, by variant and run."""
         self.run_tokens = np.zeros((variants, runs))
         self.calls = np.zeros(variants)
+        self._scored: dict[str, VariantScores] = {}
         self._judges = np.zeros((variants, len(Spend._fields)))
         self._measures: dict[str, list[Floats]] = {n: [] for n in study.scoring.measure_names}
         self._scores: dict[str, list[Floats]] = {n: [] for n in study.scoring.score_names}
@@ -100,6 +101,13 @@ class TrialTable:
             self.calls[variant] += calls * len(positions)
 
     def scored(self, name: str, rows: Rows = slice(None)) -> VariantScores:
+        if not isinstance(rows, slice) or rows != slice(None):
+            return self._score(name, rows)
+        if name not in self._scored:
+            self._scored[name] = self._score(name, rows)
+        return self._scored[name]
+
+    def _score(self, name: str, rows: Rows) -> VariantScores:
         at = rows, self.study.variant_indexes[name]
         correct = self.outcomes[at] == OUTCOME_CODES[Outcome.CORRECT]
         failed = self.outcomes[at] == OUTCOME_CODES[Outcome.ERROR]

@@ -28,10 +28,8 @@ class Spread(NamedTuple):
     """The effective number of labelled clusters (Kish's)."""
     dispersion: float
     """The variance of their labels, as a share of what passes and fails would have."""
-
-    @property
-    def variance(self) -> float:
-        return float(np.sum(self.contributions**2))
+    variance: float
+    """The estimate's."""
 
 
 class Corrected(NamedTuple):
@@ -61,11 +59,14 @@ def corrected(judged: Floats, labels: Floats, clusters: Ints) -> Corrected | Non
     if np.isnan(labels).all():
         return None
     sums = _sums_by_cluster(judged, labels, clusters)
-    means = _Means.of(sums.sum(axis=1))
-    value = float(means.estimate(means.weight()).clip(0, 1))
+    totals = sums.sum(axis=1)
+    means = _Means.of(totals)
+    value = min(max(float(means.estimate(means.weight())), 0.0), 1.0)
     counts, label_sums = sums[:2]
-    size = float(counts.sum() ** 2 / np.sum(counts**2))
-    spread = Spread(_contributions(sums), size, _dispersion(counts, label_sums))
+    size = float(counts.sum() ** 2 / (counts**2).sum())
+    contributions = _contributions(sums, totals[:, None])
+    variance = float((contributions**2).sum())
+    spread = Spread(contributions, size, _dispersion(counts, label_sums), variance)
     below, above = (_margin(distance, spread, _Z) for distance in (value, 1 - value))
     return Corrected(value, max(value - below, 0.0), min(value + above, 1.0), spread)
 
@@ -79,7 +80,7 @@ def _sums_by_cluster(judged: Floats, labels: Floats, clusters: Ints) -> Floats:
     people, sampled = np.where(is_labelled, labels, 0), judge * is_labelled
     counted = is_judged | is_labelled
     terms = is_labelled, people, sampled, sampled**2, sampled * people, judge, counted
-    return np.stack([np.bincount(clusters, term.sum(axis=1)) for term in terms])
+    return np.array([np.bincount(clusters, by_item) for by_item in np.array(terms).sum(axis=2)])
 
 
 class _Means(NamedTuple):
@@ -93,22 +94,22 @@ class _Means(NamedTuple):
 
     @classmethod
     def of(cls, sums: Floats) -> "_Means":
-        labelled, *on_labelled, judge, trials = sums
-        people, sampled, square, product = (each / np.maximum(labelled, 1) for each in on_labelled)
+        labelled, judge, trials = sums[0], sums[5], sums[6]
+        people, sampled, square, product = sums[1:5] / np.maximum(labelled, 1)
         return cls(people, sampled, square, product, judge / np.maximum(trials, 1))
 
     def weight(self) -> Floats:
         """The slope of labels on scores, within 0 to 1. A judge that tells nothing gets 0."""
         variance, covariance = self.square - self.judge**2, self.product - self.judge * self.people
-        return np.clip(covariance / np.where(variance > _NEGLIGIBLE, variance, np.inf), 0, 1)
+        slope = covariance / np.where(variance > _NEGLIGIBLE, variance, np.inf)
+        return np.minimum(np.maximum(slope, 0), 1)
 
     def estimate(self, weight: Floats | float) -> Floats:
         return self.people + weight * (self.judge_overall - self.judge)
 
 
-def _contributions(sums: Floats) -> Floats:
+def _contributions(sums: Floats, totals: Floats) -> Floats:
     """By the jackknife, which counts the error in tuning the weight as well."""
-    totals = sums.sum(axis=1, keepdims=True)
     whole, rest = _Means.of(totals), _Means.of(totals - sums)
     other_labels = 1 - sums[0] / totals[0]
 
@@ -119,14 +120,14 @@ def _contributions(sums: Floats) -> Floats:
     tuned = jackknife(weight, rest.weight())
     # It overstates that error where the weight rests on a label or two. So tuning alone may not
     # take the variance above the labels' own.
-    most = max(np.sum(jackknife(each, each) ** 2) for each in (weight, 0.0))
-    variance = np.sum(tuned**2)
+    most = max((jackknife(each, each) ** 2).sum() for each in (weight, 0.0))
+    variance = (tuned**2).sum()
     return tuned * sqrt(most / variance) if variance > most else tuned
 
 
 def _dispersion(counts: Floats, sums: Floats) -> float:
     mean = sums.sum() / counts.sum()
-    variance = np.sum((sums - mean * counts) ** 2) / np.sum(counts**2)
+    variance = ((sums - mean * counts) ** 2).sum() / (counts**2).sum()
     return float(min(variance / max(mean * (1 - mean), _NEGLIGIBLE), 1))
 
 

@@ -16,6 +16,7 @@ from runband.stats.scores import Floats
 
 _MIN_TAIL = 1e-15
 _MAX_T = 1e15
+_NORMAL = NormalDist()
 
 
 def _standard_error(by_run: Floats, least: float) -> Floats:
@@ -47,7 +48,7 @@ def combined_p(item_p: float, difference: float, by_run: Floats, least_error: fl
 
 def z_quantile(level: float) -> float:
     """The value that a standard normal exceeds, in either direction, with that probability."""
-    return -NormalDist().inv_cdf(max(level, 1e-300) / 2)
+    return -_NORMAL.inv_cdf(max(level, 1e-300) / 2)
 
 
 @lru_cache(maxsize=256)

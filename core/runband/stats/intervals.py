@@ -12,6 +12,9 @@ LEVEL = 0.05
 """Of the intervals that a report shows: 95%."""
 Z = z_quantile(LEVEL)
 
+Moments = tuple[Floats, Floats, Floats]
+"""Each group's mean, variance and effective size, which give its interval at any level."""
+
 
 class Estimates(NamedTuple):
     """A mean and its interval for each group. NaN where nothing was scored."""
@@ -53,8 +56,8 @@ class Groups:
 
     def means(self, values: Floats, weights: Floats) -> Floats:
         """By group and run, the total of `values` over that of `weights`, given by item and run."""
-        runs = zip(values[self.items].T, weights[self.items].T, strict=True)
-        return np.stack([safe_divide(*map(self.total, run)) for run in runs], axis=-1)
+        totals = ([self.total(run[self.items]) for run in each.T] for each in (values, weights))
+        return np.ascontiguousarray(safe_divide(*map(np.array, totals)).T)
 
     def variance(self, mean: Floats, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
         """The variance of a cluster's mean, and the effective number of clusters (Kish's).
@@ -101,12 +104,13 @@ def estimate_accuracy(
 
 def accuracy_bounds(scores: Scores, groups: Groups) -> tuple[Floats, Floats]:
     """The accuracy if every excluded trial was wrong, and if every one was correct."""
-    extremes = (scores.counting_excluded_as(correct) for correct in (False, True))
-    low, high = (
-        mean_of_runs(groups.means(each.values.astype(float), each.counted.astype(float)))
-        for each in extremes
-    )
-    return low, high
+
+    def bound(correct: bool) -> Floats:
+        each = scores.counting_excluded_as(correct)
+        return mean_of_runs(groups.means(each.values.astype(float), each.counted.astype(float)))
+
+    low = bound(False)
+    return low, low if scores.is_complete else bound(True)
 
 
 def wilson_interval(mean: Floats, variance: Floats, size: Floats) -> Estimates:
@@ -129,18 +133,15 @@ def _wilson_margin(distance: Floats, variance: Floats, size: Floats) -> Floats:
     return np.where(distance > 0, safe_divide(slope + root, 2 * (1 + k) * distance), 0)
 
 
-def estimate_difference(
-    deltas: Floats,
-    scale: int,
-    paired: Floats,
-    groups: Groups,
-    level: float = LEVEL,
-    reach: float = 1,
-) -> Estimates:
+def estimate_difference(deltas: Floats, scale: int, paired: Floats, groups: Groups) -> Estimates:
     """The mean of `deltas / scale` over the items where `paired` is 1."""
+    return bonett_price_interval(*difference_moments(deltas, scale, paired, groups), LEVEL, 1)
+
+
+def difference_moments(deltas: Floats, scale: int, paired: Floats, groups: Groups) -> Moments:
     deltas, paired = deltas[groups.items], paired[groups.items]
     mean = safe_divide(groups.total(deltas), groups.total(paired) * scale)
-    return bonett_price_interval(mean, *groups.variance(mean, deltas / scale, paired), level, reach)
+    return mean, *groups.variance(mean, deltas / scale, paired)
 
 
 def bonett_price_interval(

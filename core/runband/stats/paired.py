@@ -8,10 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from runband.stats.draws import combined_p
-from runband.stats.intervals import LEVEL, Estimates, Groups, estimate_difference
+from runband.stats.intervals import (
+    LEVEL,
+    Estimates,
+    Groups,
+    Moments,
+    bonett_price_interval,
+    difference_moments,
+)
 from runband.stats.pass_at_k import PassScores
 from runband.stats.power import detectable_after, items_needed
-from runband.stats.scores import Floats, Ints, Scores, band, safe_divide
+from runband.stats.scores import Floats, Ints, Scores, band, safe_divide, sum_by_item, sum_by_run
 from runband.stats.significance import holm, sign_flip_p
 
 TOLERANCE = 1e-12
@@ -45,20 +52,21 @@ class Pair:
         self.is_whole = changes.dtype == np.int8
         """Whether the scores are pass or fail."""
         self.is_by_run = not isinstance(variant, PassScores)
-        self.by_run: Floats = safe_divide(changes.sum(axis=0), both.sum(axis=0))
+        self.by_run: Floats = safe_divide(sum_by_run(changes), sum_by_run(both))
         self.has_exclusions = not (variant.is_complete and baseline.is_complete)
         self.has_errors = not all(side.answered.all() for side in self.scores)
         self.drawn = variant.drawn or baseline.drawn
         self._changes, self._both = changes, both
+        self._moments: dict[Groups, Moments] = {}
 
         # An item's delta is a whole number of 1 / scale, so ties stay ties and the test is exact.
-        seeds = both.sum(axis=1)
+        seeds = sum_by_item(both)
         self.scale = min(lcm(*np.flatnonzero(np.bincount(seeds)[1:]) + 1), _MAX_SCALE)
         if not self.is_whole:
             self.scale = min(self.scale * _STEPS_OF_A_SCORE, _MAX_SCALE)
         self.paired = seeds > 0
-        self.deltas: Floats = np.rint(changes.sum(axis=1) * self.scale / np.maximum(seeds, 1))
-        self.items = int(self.paired.sum())
+        self.deltas: Floats = np.rint(sum_by_item(changes) * self.scale / np.maximum(seeds, 1))
+        self.items = int(np.count_nonzero(self.paired))
         self.difference = float(self.deltas.sum()) / (max(1, self.items) * self.scale)
 
     @cached_property
@@ -113,8 +121,10 @@ class Pair:
         return 0.0
 
     def _estimate_counted(self, groups: Groups, level: float) -> Estimates:
-        paired = self.paired.astype(float)
-        found = estimate_difference(self.deltas, self.scale, paired, groups, level, self.reach)
+        if groups not in self._moments:  # a report asks at several levels
+            paired = self.paired.astype(float)
+            self._moments[groups] = difference_moments(self.deltas, self.scale, paired, groups)
+        found = bonett_price_interval(*self._moments[groups], level, self.reach)
         if not self.drawn:
             return found
         by_run = groups.means(self._changes.astype(float), self._both.astype(float))

@@ -37,11 +37,11 @@ class Scores:
 
     def by_run_without_errors(self) -> Floats:
         scored = self.answered & self.counted
-        return safe_divide((self.values * scored).sum(axis=0), scored.sum(axis=0))
+        return safe_divide(sum_by_run(self.values * scored), sum_by_run(scored))
 
     def by_item(self) -> tuple[Floats, Floats]:
         """Each item's value and weight, whose mean varies as that of the runs' values does."""
-        per_trial = 1 / np.maximum(1, self.counted.sum(axis=0))  # every run weighs the same
+        per_trial = 1 / np.maximum(1, sum_by_run(self.counted))  # every run weighs the same
         weights = self.counted @ per_trial
         return np.nan_to_num(safe_divide(self.values @ per_trial, weights)), weights
 
@@ -51,12 +51,14 @@ class Scores:
 
     def by_run(self) -> Floats:
         """Each run's value."""
-        return safe_divide(self.values.sum(axis=0), self.counted.sum(axis=0))
+        return safe_divide(sum_by_run(self.values), sum_by_run(self.counted))
 
     def select_runs(self, runs: list[int]) -> "Scores":
         return Scores(self.values[:, runs], self.counted[:, runs], self.drawn)
 
     def counting_excluded_as(self, correct: bool) -> "Scores":
+        if self.failed is None and self.is_complete:
+            return self
         filled = np.where(self.counted, self.values, correct)
         return Scores(filled, np.ones_like(self.counted), self.drawn)
 
@@ -69,6 +71,20 @@ class Scores:
         return (own - baseline.values) * both, 1
 
 
+def sum_by_run(trials: NDArray[Any]) -> NDArray[Any]:
+    """Each column's sum. NumPy is slow on narrow rows, so whole numbers go by a product."""
+    if trials.dtype.kind == "f":  # their sum depends on the order
+        return np.asarray(trials.sum(axis=0))
+    return np.asarray(np.ones(len(trials)) @ trials.astype(float), np.int64)
+
+
+def sum_by_item(trials: NDArray[Any]) -> NDArray[Any]:
+    """Each row's sum, as `sum_by_run` gives each column's."""
+    if trials.dtype.kind == "f":
+        return np.asarray(trials.sum(axis=1))
+    return np.asarray(trials.astype(float) @ np.ones(trials.shape[1]), np.int64)
+
+
 def safe_divide(part: Floats | Ints, whole: Floats | Ints) -> Floats:
     """Divides elementwise, giving NaN where the denominator is not positive."""
     return np.asarray(part / np.where(whole > 0, whole, np.nan))
@@ -76,7 +92,8 @@ def safe_divide(part: Floats | Ints, whole: Floats | Ints) -> Floats:
 
 def mean_of_runs(accuracies: Floats) -> Floats:
     """The mean along the last axis, without the runs that counted no trial."""
-    return safe_divide(np.nansum(accuracies, axis=-1), np.sum(~np.isnan(accuracies), axis=-1))
+    is_known = ~np.isnan(accuracies)
+    return safe_divide(np.where(is_known, accuracies, 0).sum(axis=-1), is_known.sum(axis=-1))
 
 
 def band(accuracies: Floats) -> float | None:

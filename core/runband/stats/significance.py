@@ -1,9 +1,11 @@
 """The exact sign-flip permutation test, and Holm's adjustment for multiple comparisons."""
 
 from collections.abc import Sequence
+from functools import cache
 from math import ceil, exp, log, sqrt
 
 import numpy as np
+from numpy.typing import NDArray
 
 from runband.stats.scores import Floats, Ints
 
@@ -44,8 +46,8 @@ def _on_lattice(totals: Ints, max_sums: float) -> Ints:
 
 def _span(sizes: Ints, counts: Ints) -> int:
     """How many sums around the mean hold all but 1e-15 of the probability (Hoeffding's bound)."""
-    squares = np.sum(counts * sizes.astype(float) ** 2)
-    return min(int(np.sum(counts * sizes)), ceil(8.4 * sqrt(squares))) + 1
+    squares = (counts * sizes.astype(float) ** 2).sum()
+    return min(int(counts @ sizes), ceil(8.4 * sqrt(squares))) + 1
 
 
 def _lower_tail(sizes: Ints, counts: Ints, limit: int) -> float:
@@ -81,18 +83,25 @@ def _centring_tilt(sizes: Ints, counts: Ints, target: int) -> float:
         excess = float(means.sum()) - target
         if excess <= 0.5:
             return tilt
-        tilt += excess / float(np.sum(means * (1 - heads) * sizes))
+        tilt += excess / float((means * (1 - heads) * sizes).sum())
 
 
 def _sum_distribution(sizes: Ints, counts: Ints, heads: Floats, length: int) -> Floats:
-    """The probability of each sum, modulo `length`."""
-    roots = np.exp(-2j * np.pi * np.arange(length) / length)
+    """The probability of each sum, modulo `length`, which is a power of two."""
+    roots = _roots_of_unity(length)
     live = np.arange(length // 2 + 1)
     values = np.ones(len(live), complex)
     for index in np.argsort(-counts, kind="stable"):
-        values *= (1 + heads[index] * (roots[live * sizes[index] % length] - 1)) ** counts[index]
+        values *= (1 + heads[index] * (roots[live * sizes[index] & (length - 1)] - 1)) ** counts[
+            index
+        ]
         matters = np.abs(values) > 1e-20  # with many clusters, nearly all die out at once
         live, values = live[matters], values[matters]
     spectrum = np.zeros(length // 2 + 1, complex)
     spectrum[live] = values
     return np.fft.irfft(spectrum, length)
+
+
+@cache  # `MAX_SUMS` keeps all of them together to some tens of megabytes
+def _roots_of_unity(length: int) -> NDArray[np.complex128]:
+    return np.asarray(np.exp(-2j * np.pi * np.arange(length) / length))
