@@ -33,6 +33,16 @@ def pytest_make_parametrize_id(val, argname):
     return ascii(val[:40]).strip("'\"") if isinstance(val, str) else None
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Nearly all that imports make stays alive, so there is little to collect."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.enable()
+
+
 def pytest_collection_finish():
     """Sweeping all that is imported by now would stall a test for longer than its timeouts."""
     gc.freeze()
