@@ -30,6 +30,9 @@ MODULES = (
     *("genai_prices", "psycopg", "rich.table", "uvloop"),
     *("sqlalchemy.dialects.postgresql.psycopg", "sqlalchemy.dialects.sqlite"),
     *("celery.apps.worker", "kombu.transport.redis", "uvicorn.protocols.http.auto"),
+    *("celery.app.amqp", "celery.app.control", "celery.backends.base", "celery.concurrency.thread"),
+    *("celery.worker.components", "celery.worker.consumer", "celery.worker.strategy"),
+    *("anyio.streams.tls", "encodings.idna", "numpy.ma", "runband.intake.plan"),
 )
 
 

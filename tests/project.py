@@ -68,15 +68,15 @@ def totals(report):
 def eventually(condition, seconds=60, every=None):
     """Wait for something to come true. The limit only keeps a broken test from hanging.
 
-    Without `every`, it looks each 20 ms, or less often if that would take over a tenth of a core.
+    By default it looks each 20 ms, or less often if a look takes over 4 ms, here or in a server.
     """
     deadline = time.monotonic() + seconds
     while True:
-        before = time.thread_time()
+        before = time.monotonic()
         if value := condition():
             return value
         assert time.monotonic() < deadline, "it never came true"
-        time.sleep(every or min(max(0.02, 10 * (time.thread_time() - before)), 0.2))
+        time.sleep(every or min(max(0.02, 5 * (time.monotonic() - before)), 0.2))
 
 
 def trials_of(job_id="last", **filters):

@@ -12,7 +12,7 @@ from runband.store.keys import KeyStore
 from scripts.servers import free_port
 from tests.project import eventually
 
-SHORT_TIMINGS = {"sweep_interval": 0.25, "resend_timeout": 2, "first_backoff": 0.02}
+SHORT_TIMINGS = {"sweep_interval": 0.5, "resend_timeout": 2, "first_backoff": 0.02}
 """Safe on a loaded machine: when one of these passes too soon, a harmless step is repeated."""
 
 SHORT_LEASE = {
@@ -20,6 +20,7 @@ SHORT_LEASE = {
     "renewal_interval": 0.5,
     "idle_transaction_timeout": 3,
     "slot_timeout": 2,
+    "sweep_interval": 0.25,  # a gap of a third of a lease would prolong it
 }
 """Only for a worker that the test kills or freezes, since load can make these lapse too."""
 
@@ -86,7 +87,7 @@ class Fleet:
 
     def report(self, job_id):
         """The report, once the job has stopped."""
-        eventually(lambda: self.job(job_id)["status"] not in ("queued", "running"), 180, 0.1)
+        eventually(lambda: self.job(job_id)["status"] not in ("queued", "running"), 180, 0.2)
         return self.ask("GET", f"/v1/jobs/{job_id}/report")
 
     def sql(self, statement, *values):
