@@ -5,13 +5,12 @@ import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import orjson
-from sqlalchemy import URL, Connection, Engine, Executable, create_engine, event, make_url
-from sqlalchemy.engine import Dialect, ExceptionContext
+from sqlalchemy import URL, Connection, Executable, create_engine, event, make_url
+from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import (
     ArgumentError,
     DBAPIError,
@@ -47,7 +46,6 @@ _RAISE_IF_READ_ONLY = f"""DO $$ BEGIN IF current_setting('transaction_read_only'
     RAISE 'the server is read-only' USING ERRCODE = '{_READ_ONLY}'; END IF; END $$"""
 _LONG_NUMBER = re.compile("[0-9]{19}")
 _MAX_SEARCHED_LENGTH = 500
-_MAX_COMPILED = 1000
 
 
 class Database:
@@ -62,10 +60,6 @@ class Database:
             options |= {"pool_pre_ping": True, "connect_args": POSTGRES_OPTIONS}
         self.engine = create_engine(url, hide_parameters=True, **options)
         if self.is_sqlite:
-            dialect, shared = _shared_by_sqlite_files()
-            self.engine = Engine(
-                self.engine.pool, dialect, url, execution_options=shared, hide_parameters=True
-            )
             event.listen(self.engine, "connect", _configure_sqlite)
         else:
             event.listen(self.engine, "handle_error", _reconnect_if_read_only)
@@ -120,25 +114,6 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
-
-
-class _CompiledStatements(dict[Any, Any]):
-    def __setitem__(self, key: Any, compiled: Any) -> None:
-        if len(self) >= _MAX_COMPILED:
-            self.clear()
-        super().__setitem__(key, compiled)
-
-
-@cache
-def _shared_by_sqlite_files() -> tuple[Dialect, dict[str, Any]]:
-    """A dialect and the options that keep its compiled SQL.
-
-    Each `runband.run` opens the database anew, and would otherwise compile every statement again.
-    """
-    engine = create_engine("sqlite://")
-    engine.connect().close()  # a dialect sets itself up on its first connection
-    engine.dispose()
-    return engine.dialect, {"compiled_cache": _CompiledStatements()}
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
