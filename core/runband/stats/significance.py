@@ -92,9 +92,8 @@ def _sum_distribution(sizes: Ints, counts: Ints, heads: Floats, length: int) -> 
     live = np.arange(length // 2 + 1)
     values = np.ones(len(live), complex)
     for index in np.argsort(-counts, kind="stable"):
-        values *= (1 + heads[index] * (roots[live * sizes[index] & (length - 1)] - 1)) ** counts[
-            index
-        ]
+        phases = roots[live * sizes[index] & (length - 1)]  # as `% length`, but faster
+        values *= (1 + heads[index] * (phases - 1)) ** counts[index]
         matters = np.abs(values) > 1e-20  # with many clusters, nearly all die out at once
         live, values = live[matters], values[matters]
     spectrum = np.zeros(length // 2 + 1, complex)
