@@ -32,10 +32,23 @@ def fill(service):
     paused = member.run(job | {"cache": False, "budget": {"calls": 50}}).job.id
     member.put_schedule("nightly", {"cron": "0 3 29 2 *", "job": job | {"probes": []}})
     baseline, night = (member.wait(member.run_schedule("nightly").id).job.id for _ in range(2))
-    paths = [f"/v1/jobs/{each}{part}" for each in (finished, paused) for part in ("", "/report")]
+    labelled = member.run(job).job.id
+    drawn = member.review(labelled, "overlap", limit=6).data
+    member.label(labelled, [{"id": each.id, "score": 1} for each in drawn], "overlap")
+    member.push_dataset("bills", RELEASE / "data.csv")
+    tasks = {f"first {n}": {"dataset": {"name": "bills", "limit": n}} for n in (4, 8)}
+    common = {key: job[key] for key in ("answer", "model", "variants")}
+    suite = member.run(common | {"tasks": tasks}).job.id
+    member.pause_schedule("nightly")
+    stored = finished, paused, labelled, suite
+    paths = [f"/v1/jobs/{each}{part}" for each in stored for part in ("", "/report", "/definition")]
     paths += [f"/v1/jobs/{finished}/items?limit=1000", f"/v1/jobs/{night}/regression"]
-    paths += [f"/v1/datasets/{job['dataset']['id']}", "/v1/keys"]
-    replies = {path: member.ask("GET", path).json() for path in paths}
+    paths += [f"/v1/datasets/{job['dataset']['id']}", "/v1/datasets", "/v1/keys", "/v1/usage"]
+    paths += ["/v1/schedules/nightly", "/v1/schedules/nightly/history"]
+    answers = {path: member.ask("GET", path) for path in paths}
+    assert [path for path, answer in answers.items() if answer.status != 200] == []
+    replies = {path: answer.json() for path, answer in answers.items()}
+    del replies["/v1/schedules/nightly"]["next_run_at"]  # which moves with the date
     jobs = {"finished": finished, "paused": paused, "baseline": baseline}
     return {"key": member.key, **jobs, "replies": replies}
 

@@ -14,6 +14,7 @@ from tests.parts import migrated, new_database
 from tests.project import figures
 from tests.service.running import BOOTSTRAP, Service
 
+FIRST = "0.1.0"
 RELEASES = sorted(file.parent for file in Path(__file__).parent.glob("*/openapi.json"))
 PROSE = {"reason", "warnings", "text", "description", "summary", "title", "example", "examples"}
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
@@ -94,7 +95,7 @@ def test_its_database_opens_whole_and_its_work_goes_on(release, kind, tmp_path, 
         service = stack.enter_context(Service(tmp_path, **env))
         for path, old in saved["replies"].items():
             new = service.ask("GET", path, saved["key"]).json()
-            assert [*changes(corrected(old), new, path)] == []
+            assert [*changes(corrected(old) if release.name == FIRST else old, new, path)] == []
 
         client = service.client(saved["key"])
         assert client.schedule("nightly").baseline_job_id == saved["baseline"]
@@ -118,7 +119,7 @@ def test_all_that_it_offered_is_still_there(release, tmp_path):
     del old["info"]
     # A request may have checks, tasks or a job_id in place of these.
     optional = ("Job", "answer"), ("Rescore", "answer"), ("Job", "dataset"), ("Schedule", "job")
-    for request, key in optional:
+    for request, key in optional if release.name == FIRST else ():
         old["components"]["schemas"][request]["required"].remove(key)
     assert [*losses(old, described)] == []
     old = json.loads((release / "surface.json").read_text())
