@@ -21,9 +21,11 @@ def test_greedy_replies_match_generate(models, kind):
         reference.agree(asked, reply)
 
 
-def test_logits_in_chunks_are_those_of_the_whole_layer():
+@pytest.mark.parametrize("rows", [(2, 3), (1,), (), (0,)])
+@pytest.mark.parametrize(("spare", "bias"), [(0, False), (0, True), (5, True)])
+def test_outputs_in_chunks_are_those_of_the_whole_layer(rows, spare, bias):
     torch.manual_seed(0)
-    layer, states = cpu.ChunkedLinear(8, 2 * cpu.VOCABULARY_CHUNK + 5), torch.randn(2, 3, 8)
+    layer, states = cpu.ChunkedLinear(8, 2 * cpu.CHUNK + spare, bias), torch.randn(*rows, 8)
     whole = torch.nn.functional.linear(states, layer.weight, layer.bias)
     torch.testing.assert_close(layer(states), whole)
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 CACHE_LINE = 64
-VOCABULARY_CHUNK = 1024
+CHUNK = 96
 
 
 def zeros(like: Tensor, *shape: int) -> Tensor:
@@ -21,23 +21,29 @@ def zeros(like: Tensor, *shape: int) -> Tensor:
 
 
 class ChunkedLinear(nn.Linear):
-    """Computes a wide layer's outputs in chunks, whose weights stay in the processor's cache."""
+    """Computes its outputs in chunks, as one batched product.
+
+    With few rows of input, threads share whole chunks better than they share one product.
+    """
 
     def forward(self, input: Tensor) -> Tensor:
-        output = input.new_empty(*input.shape[:-1], self.out_features)
-        for start in range(0, self.out_features, VOCABULARY_CHUNK):
-            chunk = slice(start, start + VOCABULARY_CHUNK)
-            bias = None if self.bias is None else self.bias[chunk]
-            output[..., chunk] = nn.functional.linear(input, self.weight[chunk], bias)
-        return output
+        rows, chunks = input.reshape(-1, self.in_features), self.out_features // CHUNK
+        weights = self.weight[: chunks * CHUNK].reshape(chunks, CHUNK, self.in_features)
+        output = torch.bmm(rows.expand(chunks, -1, -1), weights.mT).transpose(0, 1).flatten(1)
+        if self.out_features % CHUNK:
+            output = torch.cat([output, rows @ self.weight[chunks * CHUNK :].T], dim=1)
+        if self.bias is not None:
+            output += self.bias
+        return output.view(*input.shape[:-1], self.out_features)
 
 
 def tune(model: Any) -> None:
-    """Move a float32 CPU model's matrices to huge pages, and compute its logits in chunks."""
+    """Compute a float32 CPU model's linear layers in chunks, with its matrices on huge pages."""
     if (model.device.type, model.dtype) != ("cpu", torch.float32):
         return
-    if type(head := model.get_output_embeddings()) is nn.Linear:
-        head.__class__ = ChunkedLinear  # in place, so that tied weights stay tied
+    for layer in model.modules():
+        if type(layer) is nn.Linear and layer.out_features >= 2 * CHUNK:
+            layer.__class__ = ChunkedLinear  # in place, so that tied weights stay tied
     # In one allocation, as a matrix may be smaller than a huge page.
     matrices = [p for p in model.parameters() if p.ndim > 1 and p.dtype == torch.float32]
     sizes = [matrix.numel() for matrix in matrices]
